@@ -1,0 +1,81 @@
+"""What a file format implements."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar
+
+import attrs
+
+from aero_core.scene.scene import Scene
+from aero_core.trajectory import Sample
+
+
+@attrs.frozen
+class Loss:
+    """Something that a reader or writer dropped or approximated.
+
+    Attributes:
+        object: The name of the body, joint, force or material, or "scene".
+        what: What it had.
+        outcome: What became of that.
+    """
+
+    object: str
+    what: str
+    outcome: str
+
+    def __str__(self) -> str:
+        return f"{self.object}: {self.what}: {self.outcome}"
+
+
+@attrs.define
+class Report:
+    """Where a format says what it lost, and what else the user should know."""
+
+    losses: list[Loss] = attrs.Factory(list)
+    notices: list[str] = attrs.Factory(list)
+
+    def lose(self, name: str, what: str, outcome: str) -> None:
+        self.losses.append(Loss(name, what, outcome))
+
+    def notice(self, text: str) -> None:
+        self.notices.append(text)
+
+
+class RunWriter:
+    """Writes a run sample by sample, in memory that does not grow with its length."""
+
+    needs_accelerations: ClassVar[bool] = False
+
+    def write(self, sample: Sample) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Make the file complete with the samples so far. The caller closes the stream."""
+
+
+class Format:
+    """A file format. Override what it can do, and register the class under `aero.formats`.
+
+    Options are keyword-only parameters that an override adds. Writers get an open stream, which
+    becomes the file at `path` only when all went well.
+    """
+
+    def recognises(self, head: str) -> bool:
+        """Whether a file that starts with the text `head` is of this format."""
+        return False
+
+    def read(self, path: Path, report: Report, **options: Any) -> Scene:
+        """Read a scene, or raise `FileError` with the line and the cause."""
+        raise NotImplementedError
+
+    def write(
+        self, scene: Scene, stream: BinaryIO, path: Path, report: Report, **options: Any
+    ) -> None:
+        raise NotImplementedError
+
+    def start_run(
+        self, scene: Scene, stream: BinaryIO, path: Path, report: Report, **options: Any
+    ) -> RunWriter:
+        raise NotImplementedError

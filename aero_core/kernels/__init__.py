@@ -1,0 +1,71 @@
+"""The kernel language: code that runs as plain Python and that a backend can also compile."""
+
+from aero_core.kernels.arrays import (
+    Floats,
+    Ints,
+    Mat3s,
+    Packed,
+    Quats,
+    Vec3s,
+    add_at,
+    as_quats,
+    as_vec3s,
+    each,
+    is_finite,
+    largest,
+    max_abs,
+    same,
+    total,
+)
+from aero_core.kernels.marks import formula, kernel, mark_of, primitive, slot
+from aero_core.kernels.records import Numbers, Record, Table, fields_of, storage_of
+from aero_core.kernels.scalars import (
+    TINY,
+    atan2,
+    clamp,
+    cos,
+    floor,
+    maximum,
+    minimum,
+    sin,
+    sqrt,
+    where,
+)
+from aero_core.kernels.spatial import (
+    IDENTITY,
+    UNIT_X,
+    UNIT_Y,
+    UNIT_Z,
+    ZERO,
+    Mat3,
+    Quat,
+    Vec3,
+    conjugate,
+    cross,
+    dot,
+    matrix_of,
+    norm,
+    normalised,
+    outer,
+    perpendicular,
+    product,
+    quat_exp,
+    quat_log,
+    rotate,
+    skew,
+    times,
+    transpose,
+    transposed_times,
+    turned_diagonal,
+    unit,
+)
+
+__all__ = [
+    "IDENTITY", "TINY", "UNIT_X", "UNIT_Y", "UNIT_Z", "ZERO", "Floats", "Ints", "Mat3", "Mat3s",
+    "Numbers", "Packed", "Quat", "Quats", "Record", "Table", "Vec3", "Vec3s", "add_at", "as_quats",
+    "as_vec3s", "atan2", "clamp", "conjugate", "cos", "cross", "dot", "each", "fields_of", "floor",
+    "formula", "is_finite", "kernel", "largest", "mark_of", "matrix_of", "max_abs", "maximum",
+    "minimum", "norm", "normalised", "outer", "perpendicular", "primitive", "product", "quat_exp",
+    "quat_log", "rotate", "same", "sin", "skew", "slot", "sqrt", "storage_of", "times", "total",
+    "transpose", "transposed_times", "turned_diagonal", "unit", "where",
+]  # fmt: skip

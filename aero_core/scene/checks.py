@@ -1,0 +1,177 @@
+"""Converters that give the scene's fields one form and refuse what is malformed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+import attrs
+
+from aero_core.errors import InputError, choices
+
+Vector: TypeAlias = tuple[float, float, float]
+Quaternion: TypeAlias = tuple[float, float, float, float]
+Tensor: TypeAlias = tuple[Vector, Vector, Vector]
+Data: TypeAlias = Mapping[str, Any]
+"""Plain data, as JSON holds it. Sequences in it are kept as tuples."""
+
+ORIGIN: Vector = (0.0, 0.0, 0.0)
+NO_TURN: Quaternion = (1.0, 0.0, 0.0, 0.0)
+MAX_DATA_DEPTH = 64
+
+
+def number(value: Any, field: Any) -> float:
+    try:
+        found = math.nan if isinstance(value, str | bytes) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        found = math.nan
+    if not math.isfinite(found):
+        raise InputError(f"{field.name} must be a finite number, not {value!r}")
+    return found
+
+
+def size(value: Any, field: Any) -> float:
+    found = number(value, field)
+    if found < 0:
+        raise InputError(f"{field.name} must not be negative, but is {found!r}")
+    return found
+
+
+def _numbers(value: Any, field: Any, count: int) -> tuple[Any, ...]:
+    try:
+        parts = tuple(value)
+    except TypeError:
+        parts = ()
+    if len(parts) != count:
+        raise InputError(f"{field.name} must be {count} numbers, not {value!r}")
+    return tuple([number(part, field) for part in parts])
+
+
+def vector(value: Any, field: Any) -> Vector:
+    return ORIGIN if value is ORIGIN else _numbers(value, field, 3)
+
+
+def sizes(value: Any, field: Any) -> Vector:
+    x, y, z = (size(part, field) for part in vector(value, field))
+    return x, y, z
+
+
+def vectors(value: Any, field: Any) -> tuple[Vector, ...]:
+    return tuple([vector(row, field) for row in items(value, field)])
+
+
+def quaternion(value: Any, field: Any) -> Quaternion:
+    if value is NO_TURN:
+        return NO_TURN
+    w, x, y, z = _numbers(value, field, 4)
+    length = math.hypot(w, x, y, z)
+    if length == 0 or math.isinf(length):
+        raise InputError(f"{field.name} must be a quaternion that can be scaled to length 1")
+    # One that is already of unit length keeps its bits, so that round trips are exact.
+    if abs(length - 1) < 1e-15:
+        return w, x, y, z
+    return w / length, x / length, y / length, z / length
+
+
+def tensor(value: Any, field: Any) -> Tensor:
+    rows = tuple(value) if isinstance(value, Iterable) else ()
+    if len(rows) != 3:
+        raise InputError(f"{field.name} must be 3 moments or a 3 by 3 tensor, not {value!r}")
+    if not isinstance(rows[0], Iterable):
+        xx, yy, zz = vector(rows, field)
+        return (xx, 0.0, 0.0), (0.0, yy, 0.0), (0.0, 0.0, zz)
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = vectors(rows, field)
+    if max(abs(xy - yx), abs(xz - zx), abs(yz - zy)) > 1e-9 * max(abs(xx), abs(yy), abs(zz)):
+        raise InputError(f"{field.name} must be symmetric, but is {value!r}")
+    return (xx, xy, xz), (xy, yy, yz), (xz, yz, zz)
+
+
+def _plain(value: Any, field: Any, depth: int) -> Any:
+    if depth > MAX_DATA_DEPTH:
+        raise InputError(f"{field.name} is nested more than {MAX_DATA_DEPTH} deep")
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item, field, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return tuple([_plain(item, field, depth + 1) for item in value])
+    return number(value, field)
+
+
+def data(value: Data, field: Any) -> Data:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{field.name} must be a mapping, not {value!r}")
+    plain: Data = _plain(value, field, 0)
+    return plain
+
+
+def optional_number(value: Any, field: Any) -> float | None:
+    return None if value is None else number(value, field)
+
+
+def optional_size(value: Any, field: Any) -> float | None:
+    return None if value is None else size(value, field)
+
+
+def optional_positive(value: Any, field: Any) -> float | None:
+    if value is None:
+        return None
+    if number(value, field) <= 0:
+        raise InputError(f"{field.name} must be greater than 0, but is {value!r}")
+    return float(value)
+
+
+def optional_vector(value: Any, field: Any) -> Vector | None:
+    return None if value is None else vector(value, field)
+
+
+def items(value: Any, field: Any) -> tuple[Any, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise InputError(f"{field.name} must be a sequence, not {value!r}")
+    return tuple(value)
+
+
+def naming_fields(_: type, fields: list[Any]) -> list[Any]:
+    """An attrs field transformer that hands each converter its field, to name in messages."""
+    return [
+        field.evolve(converter=attrs.Converter(field.converter, takes_field=True))
+        if field.converter and not field.inherited
+        else field
+        for field in fields
+    ]
+
+
+def all_of(kind: type) -> Callable[[Any, Any, Any], None]:
+    def check(_: Any, field: Any, value: Any) -> None:
+        for item in value:
+            if not isinstance(item, kind):
+                raise InputError(f"{field.name} must hold only {kind.__name__}, not {item!r}")
+
+    return check
+
+
+def one_of(*allowed: str | None) -> Callable[[Any, Any, Any], None]:
+    """A validator for a word from a fixed list."""
+
+    def check(_: Any, field: Any, value: Any) -> None:
+        if value not in allowed:
+            known = choices(str(value), filter(None, allowed))
+            raise InputError(f"unknown {field.name} {value!r}; {known}")
+
+    return check
+
+
+def instance_of(kind: type) -> Callable[[Any, Any, Any], None]:
+    def check(_: Any, field: Any, value: Any) -> None:
+        if not isinstance(value, kind):
+            raise InputError(f"{field.name} must be a {kind.__name__}, not {value!r}")
+
+    return check
+
+
+def named(_: Any, field: Any, value: Any) -> None:
+    if not isinstance(value, str) or not value:
+        raise InputError(f"{field.name} must be text that is not empty, not {value!r}")

@@ -1,0 +1,50 @@
+"""A force in a scene: the name of a force law, and what it acts on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from aero_core.errors import InputError
+from aero_core.scene import checks
+from aero_core.scene.checks import ORIGIN, Data, Vector
+
+
+def _body_names(names: Any, field: Any) -> tuple[str | None, ...]:
+    return (names,) if isinstance(names, str) else checks.items(names, field)
+
+
+@attrs.frozen(kw_only=True, field_transformer=checks.naming_fields)
+class Force:
+    """One use of a force law.
+
+    Attributes:
+        law: The name of a force-law plugin, or a `ForceLaw` class.
+        bodies: Names of the bodies that it acts on; None is the ground.
+        points: A point in the frame of each body; by default the origins.
+        start, stop: It acts while start <= t < stop; None is no bound.
+    """
+
+    name: str = attrs.field(validator=checks.named, kw_only=False)
+    law: str | type = attrs.field(kw_only=False)
+    bodies: Sequence[str | None] = attrs.field(default=(), converter=_body_names, kw_only=False)
+    parameters: Data = attrs.field(factory=dict, converter=checks.data, hash=False, kw_only=False)
+    points: Sequence[Vector] = attrs.field(
+        default=attrs.Factory(lambda self: (ORIGIN,) * len(self.bodies), takes_self=True),
+        converter=checks.vectors,
+    )
+    start: float | None = attrs.field(default=None, converter=checks.optional_number)
+    stop: float | None = attrs.field(default=None, converter=checks.optional_number)
+    extras: Data = attrs.field(factory=dict, converter=checks.data, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.points) != len(self.bodies):
+            raise InputError(
+                f"force {self.name!r} has {len(self.bodies)} bodies but {len(self.points)} points"
+            )
+        if self.start is not None and self.stop is not None and self.stop < self.start:
+            raise InputError(
+                f"force {self.name!r} stops at {self.stop}, before it starts at {self.start}"
+            )

@@ -1,0 +1,51 @@
+"""What a shape is made of, and how it looks."""
+
+from __future__ import annotations
+
+import attrs
+
+from aero_core.scene import checks
+from aero_core.scene.checks import Data, Vector
+
+
+@attrs.frozen(field_transformer=checks.naming_fields)
+class Appearance:
+    """Red, green and blue, and three values for a renderer, all from 0 to 1."""
+
+    colour: Vector | None = attrs.field(default=None, converter=checks.optional_vector)
+    transparency: float = attrs.field(default=0.0, converter=checks.number)
+    reflection: float = attrs.field(default=0.0, converter=checks.number)
+    roughness: float = attrs.field(default=0.0, converter=checks.number)
+
+
+@attrs.frozen(kw_only=True, field_transformer=checks.naming_fields)
+class Material:
+    """Density and contact properties. A mixing rule makes a contact's values from two of these.
+
+    Attributes:
+        density: kg/m³.
+        friction: The coefficient while sliding.
+        static_friction: The coefficient while at rest; by default the same.
+        restitution: Speed after an impact over speed before it.
+        stiffness: N/m at each contact point, for the `compliant` contact model.
+        damping: N s/m, likewise.
+        rolling_resistance: The torque against rolling over the normal force, in m.
+        spinning_resistance: The same for turning about the normal, in m.
+        mixing: The name of the mixing rule.
+        appearance: The look of shapes that state none.
+    """
+
+    name: str = attrs.field(default="default", validator=checks.named, kw_only=False)
+    density: float = attrs.field(default=1000.0, converter=checks.size)
+    friction: float = attrs.field(default=0.5, converter=checks.size)
+    static_friction: float = attrs.field(
+        default=attrs.Factory(lambda self: self.friction, takes_self=True), converter=checks.size
+    )
+    restitution: float = attrs.field(default=0.0, converter=checks.size)
+    stiffness: float = attrs.field(default=5e4, converter=checks.size)
+    damping: float = attrs.field(default=500.0, converter=checks.size)
+    rolling_resistance: float = attrs.field(default=0.0, converter=checks.size)
+    spinning_resistance: float = attrs.field(default=0.0, converter=checks.size)
+    mixing: str = attrs.field(default="geometric-mean", validator=checks.named)
+    appearance: Appearance | None = None
+    extras: Data = attrs.field(factory=dict, converter=checks.data, hash=False)

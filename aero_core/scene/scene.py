@@ -1,0 +1,87 @@
+"""The scene: everything that a file or a program says about a world at one instant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import attrs
+
+from aero_core.errors import InputError, choices
+from aero_core.scene import checks
+from aero_core.scene.body import Body
+from aero_core.scene.checks import ORIGIN, Data, Vector
+from aero_core.scene.force import Force
+from aero_core.scene.joint import Coupling, Joint
+from aero_core.scene.material import Material
+from aero_core.scene.settings import Settings
+
+
+def _unique_names(kind: str, items: Iterable[Any]) -> set[str]:
+    names: set[str] = set()
+    for item in items:
+        if item.name in names:
+            raise InputError(f"two {kind} are named {item.name!r}")
+        names.add(item.name)
+    return names
+
+
+def _require(owner: str, kind: str, names: Iterable[str | None], known: set[str]) -> None:
+    for name in names:
+        if name is not None and name not in known:
+            raise InputError(
+                f"{owner} names the unknown {kind} {name!r}; {choices(str(name), known)}"
+            )
+
+
+@attrs.frozen(kw_only=True, field_transformer=checks.naming_fields)
+class Scene:
+    """Bodies, joints and forces in SI units. Change one with `attrs.evolve`.
+
+    Attributes:
+        gravity: m/s², in world axes. There is none unless it is given.
+        time: The instant that the poses and velocities belong to, s.
+        materials: A file's table of materials, used or not. Shapes hold their own.
+        extras: What only one format knows, under that format's name.
+    """
+
+    bodies: Sequence[Body] = attrs.field(
+        default=(), converter=checks.items, validator=checks.all_of(Body), kw_only=False
+    )
+    joints: Sequence[Joint] = attrs.field(
+        default=(), converter=checks.items, validator=checks.all_of(Joint), kw_only=False
+    )
+    forces: Sequence[Force] = attrs.field(
+        default=(), converter=checks.items, validator=checks.all_of(Force), kw_only=False
+    )
+    couplings: Sequence[Coupling] = attrs.field(
+        default=(), converter=checks.items, validator=checks.all_of(Coupling)
+    )
+    gravity: Vector = attrs.field(default=ORIGIN, converter=checks.vector)
+    time: float = attrs.field(default=0.0, converter=checks.number)
+    materials: Sequence[Material] = attrs.field(
+        default=(), converter=checks.items, validator=checks.all_of(Material)
+    )
+    settings: Settings = attrs.field(default=Settings(), validator=checks.instance_of(Settings))
+    extras: Data = attrs.field(factory=dict, converter=checks.data, hash=False)
+
+    def __attrs_post_init__(self) -> None:
+        bodies = _unique_names("bodies", self.bodies)
+        joints = _unique_names("joints", self.joints)
+        _unique_names("joints or couplings", (*self.joints, *self.couplings))
+        _unique_names("forces", self.forces)
+        for joint in self.joints:
+            _require(f"joint {joint.name!r}", "body", (joint.parent, joint.child), bodies)
+        for force in self.forces:
+            _require(f"force {force.name!r}", "body", force.bodies, bodies)
+        for coupling in self.couplings:
+            used = (term.joint for term in coupling.terms)
+            _require(f"coupling {coupling.name!r}", "joint", used, joints)
+
+    def body(self, name: str) -> Body:
+        """The body of that name."""
+        for body in self.bodies:
+            if body.name == name:
+                return body
+        known = choices(name, (body.name for body in self.bodies))
+        raise InputError(f"unknown body {name!r}; {known}")

@@ -1,0 +1,1 @@
+"""The built-in physics and commands, each registered as a third party would."""

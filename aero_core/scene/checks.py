@@ -1,4 +1,8 @@
-"""Converters that give the scene's fields one form and refuse what is malformed."""
+"""Converters that give the scene's fields one form and refuse what is malformed.
+
+`naming_fields` always passes `field`; it has a default only so that type checkers take these
+functions as converters.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ NO_TURN: Quaternion = (1.0, 0.0, 0.0, 0.0)
 MAX_DATA_DEPTH = 64
 
 
-def number(value: Any, field: Any) -> float:
+def number(value: Any, field: Any = None) -> float:
     try:
         found = math.nan if isinstance(value, str | bytes) else float(value)
     except (TypeError, ValueError, OverflowError):
@@ -31,7 +35,7 @@ def number(value: Any, field: Any) -> float:
     return found
 
 
-def size(value: Any, field: Any) -> float:
+def size(value: Any, field: Any = None) -> float:
     found = number(value, field)
     if found < 0:
         raise InputError(f"{field.name} must not be negative, but is {found!r}")
@@ -48,20 +52,20 @@ def _numbers(value: Any, field: Any, count: int) -> tuple[Any, ...]:
     return tuple([number(part, field) for part in parts])
 
 
-def vector(value: Any, field: Any) -> Vector:
+def vector(value: Any, field: Any = None) -> Vector:
     return ORIGIN if value is ORIGIN else _numbers(value, field, 3)
 
 
-def sizes(value: Any, field: Any) -> Vector:
+def sizes(value: Any, field: Any = None) -> Vector:
     x, y, z = (size(part, field) for part in vector(value, field))
     return x, y, z
 
 
-def vectors(value: Any, field: Any) -> tuple[Vector, ...]:
+def vectors(value: Any, field: Any = None) -> tuple[Vector, ...]:
     return tuple([vector(row, field) for row in items(value, field)])
 
 
-def quaternion(value: Any, field: Any) -> Quaternion:
+def quaternion(value: Any, field: Any = None) -> Quaternion:
     if value is NO_TURN:
         return NO_TURN
     w, x, y, z = _numbers(value, field, 4)
@@ -74,7 +78,7 @@ def quaternion(value: Any, field: Any) -> Quaternion:
     return w / length, x / length, y / length, z / length
 
 
-def tensor(value: Any, field: Any) -> Tensor:
+def tensor(value: Any, field: Any = None) -> Tensor:
     rows = tuple(value) if isinstance(value, Iterable) else ()
     if len(rows) != 3:
         raise InputError(f"{field.name} must be 3 moments or a 3 by 3 tensor, not {value!r}")
@@ -101,22 +105,22 @@ def _plain(value: Any, field: Any, depth: int) -> Any:
     return number(value, field)
 
 
-def data(value: Data, field: Any) -> Data:
+def data(value: Data, field: Any = None) -> Data:
     if not isinstance(value, Mapping):
         raise InputError(f"{field.name} must be a mapping, not {value!r}")
     plain: Data = _plain(value, field, 0)
     return plain
 
 
-def optional_number(value: Any, field: Any) -> float | None:
+def optional_number(value: Any, field: Any = None) -> float | None:
     return None if value is None else number(value, field)
 
 
-def optional_size(value: Any, field: Any) -> float | None:
+def optional_size(value: Any, field: Any = None) -> float | None:
     return None if value is None else size(value, field)
 
 
-def optional_positive(value: Any, field: Any) -> float | None:
+def optional_positive(value: Any, field: Any = None) -> float | None:
     if value is None:
         return None
     if number(value, field) <= 0:
@@ -124,11 +128,11 @@ def optional_positive(value: Any, field: Any) -> float | None:
     return float(value)
 
 
-def optional_vector(value: Any, field: Any) -> Vector | None:
+def optional_vector(value: Any, field: Any = None) -> Vector | None:
     return None if value is None else vector(value, field)
 
 
-def items(value: Any, field: Any) -> tuple[Any, ...]:
+def items(value: Any, field: Any = None) -> tuple[Any, ...]:
     if isinstance(value, str) or not isinstance(value, Iterable):
         raise InputError(f"{field.name} must be a sequence, not {value!r}")
     return tuple(value)

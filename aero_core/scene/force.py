@@ -12,7 +12,7 @@ from aero_core.scene import checks
 from aero_core.scene.checks import ORIGIN, Data, Vector
 
 
-def _body_names(names: Any, field: Any) -> tuple[str | None, ...]:
+def _body_names(names: Any, field: Any = None) -> tuple[str | None, ...]:
     return (names,) if isinstance(names, str) else checks.items(names, field)
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar
+from typing import BinaryIO, ClassVar
 
 import attrs
 
+from aero_core.errors import InputError
 from aero_core.scene.scene import Scene
 from aero_core.trajectory import Sample
 
@@ -31,16 +33,32 @@ class Loss:
 
 @attrs.define
 class Report:
-    """Where a format says what it lost, and what else the user should know."""
+    """Where a format says what it lost, and what else the user should know.
+
+    Attributes:
+        side_files: Takes what is attached. `save` and `write_run` set it.
+    """
 
     losses: list[Loss] = attrs.Factory(list)
     notices: list[str] = attrs.Factory(list)
+    side_files: Callable[[str, bytes], None] | None = attrs.field(
+        default=None, kw_only=True, repr=False, eq=False
+    )
 
     def lose(self, name: str, what: str, outcome: str) -> None:
         self.losses.append(Loss(name, what, outcome))
 
     def notice(self, text: str) -> None:
         self.notices.append(text)
+
+    def attach(self, relative_name: str, data: bytes | str) -> None:
+        """Write a side file, such as a mesh or a frame, in or below the main file's folder.
+
+        It appears together with the main file, or not at all. Text is written as UTF-8.
+        """
+        if self.side_files is None:
+            raise InputError(f"cannot attach {relative_name!r}: no file is being written")
+        self.side_files(relative_name, data.encode() if isinstance(data, str) else data)
 
 
 class RunWriter:
@@ -58,24 +76,20 @@ class RunWriter:
 class Format:
     """A file format. Override what it can do, and register the class under `aero.formats`.
 
-    Options are keyword-only parameters that an override adds. Writers get an open stream, which
-    becomes the file at `path` only when all went well.
+    Options are the keyword-only parameters that an override adds, and no others are let through.
+    Writers get an open, seekable stream, which becomes the file at `path` only when all went well.
     """
 
     def recognises(self, head: str) -> bool:
         """Whether a file that starts with the text `head` is of this format."""
         return False
 
-    def read(self, path: Path, report: Report, **options: Any) -> Scene:
+    def read(self, path: Path, report: Report) -> Scene:
         """Read a scene, or raise `FileError` with the line and the cause."""
         raise NotImplementedError
 
-    def write(
-        self, scene: Scene, stream: BinaryIO, path: Path, report: Report, **options: Any
-    ) -> None:
+    def write(self, scene: Scene, stream: BinaryIO, path: Path, report: Report) -> None:
         raise NotImplementedError
 
-    def start_run(
-        self, scene: Scene, stream: BinaryIO, path: Path, report: Report, **options: Any
-    ) -> RunWriter:
+    def start_run(self, scene: Scene, stream: BinaryIO, path: Path, report: Report) -> RunWriter:
         raise NotImplementedError

@@ -1,0 +1,164 @@
+"""Reading and writing files, through the formats that are installed."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from aero_core.errors import FileError, InputError, SimulationError
+from aero_core.formats import Loss, Report, RunWriter
+from aero_core.registry import Registry, default_registry
+from aero_core.scene.scene import Scene
+from aero_core.storage.atomic import Draft, uninterrupted, writing
+from aero_core.storage.choice import FormatChoice, method_for
+from aero_core.storage.text import AnyPath, read_lines, read_text
+from aero_core.trajectory import Sample, Trajectory
+
+__all__ = ["LossError", "load", "read_lines", "read_text", "save", "write_run"]
+
+
+class LossError(FileError):
+    """A strict write that was refused for the sake of `losses`."""
+
+    losses: list[Loss]
+
+
+def load(
+    path: AnyPath,
+    format: FormatChoice = None,
+    *,
+    report: Report | None = None,
+    registry: Registry | None = None,
+    **options: Any,
+) -> Scene:
+    """Read a scene.
+
+    Args:
+        format: A name or a `Format`. By default it is found from the suffix and the content.
+        report: Takes the losses and notices, which otherwise go to the logger `aero`.
+        options: For the format's reader.
+    """
+    path = Path(path)
+    read = method_for("read", path, format, registry or default_registry(), options)
+    found = Report()
+    try:
+        scene: Scene = read(path, found, **options)
+    except OSError as error:
+        cause = f"cannot be read: {error.strerror or error}"
+        raise FileError(error.filename or path, cause) from error
+    _pass_on(found, report, path)
+    return scene
+
+
+def save(
+    scene_or_trajectory: Scene | Trajectory,
+    path: AnyPath,
+    format: FormatChoice = None,
+    *,
+    strict: bool = False,
+    registry: Registry | None = None,
+    **options: Any,
+) -> list[Loss]:
+    """Write a scene or a run, whole or not at all, and return what the file could not hold.
+
+    Args:
+        format: A name or a `Format`. By default it is found from the suffix.
+        strict: If anything would be lost, write nothing and raise `LossError`.
+        options: For the format's writer.
+    """
+    content = scene_or_trajectory
+    if not isinstance(content, Scene | Trajectory):
+        raise InputError(f"expected a Scene or a Trajectory to save, not {type(content).__name__}")
+    path, registry = Path(path), registry or default_registry()
+    is_scene = isinstance(content, Scene)
+    method = method_for("write" if is_scene else "start_run", path, format, registry, options)
+    with Draft(path) as draft, writing(path):
+        found = Report(side_files=draft.attach)
+        if isinstance(content, Scene):
+            method(content, draft.stream, path, found, **options)
+        else:
+            writer = method(content.scene, draft.stream, path, found, **options)
+            for index in range(len(content)):
+                writer.write(content[index])
+            writer.finish()
+        if strict:
+            _refuse_losses(path, found.losses)
+        draft.commit()
+    _pass_on(Report(notices=found.notices), None, path)
+    return found.losses
+
+
+@contextlib.contextmanager
+def write_run(
+    scene: Scene,
+    path: AnyPath,
+    format: FormatChoice = None,
+    *,
+    report: Report | None = None,
+    registry: Registry | None = None,
+    **options: Any,
+) -> Iterator[RunWriter]:
+    """Write a run as it is computed: give each sample to the writer's `write`.
+
+    A path or a format that cannot take the run fails on entry. The file appears on exit, and
+    also on `KeyboardInterrupt` or `SimulationError` if it has a sample by then. Ctrl-C waits
+    while a sample is written. Any other error leaves `path` as it was. Arguments are as in `load`.
+    """
+    path = Path(path)
+    start = method_for("start_run", path, format, registry or default_registry(), options)
+    with Draft(path) as draft:
+        found = Report(side_files=draft.attach)
+        with writing(path):
+            inner = start(scene, draft.stream, path, found, **options)
+        writer = _WholeSamples(inner, path)
+
+        def complete() -> None:
+            with uninterrupted(), writing(path):
+                inner.finish()
+                draft.commit()
+                _pass_on(found, report, path)
+
+        try:
+            yield writer
+        except (KeyboardInterrupt, SimulationError):
+            if writer.is_whole:
+                complete()
+            raise
+        complete()
+
+
+class _WholeSamples(RunWriter):
+    """A format's writer, shielded from Ctrl-C."""
+
+    def __init__(self, inner: RunWriter, path: Path) -> None:
+        self.needs_accelerations = inner.needs_accelerations  # type: ignore[misc]
+        self.is_whole = False  # Whether there is a sample, and the last one is complete.
+        self._inner = inner
+        self._path = path
+
+    def write(self, sample: Sample) -> None:
+        with uninterrupted(), writing(self._path):
+            self.is_whole = False
+            self._inner.write(sample)
+            self.is_whole = True
+
+
+def _refuse_losses(path: Path, losses: list[Loss]) -> None:
+    if losses:
+        listed = "".join(f"\n  {loss}" for loss in losses)
+        error = LossError(path, f"not written, because this would be lost:{listed}")
+        error.losses = losses
+        raise error
+
+
+def _pass_on(found: Report, report: Report | None, path: Path) -> None:
+    if report is not None:
+        report.losses += found.losses
+        report.notices += found.notices
+        return
+    for item in (*found.losses, *found.notices):
+        place = "" if str(item).startswith(f"{path}:") else f"{path}: "
+        logging.getLogger("aero").warning("%s%s", place, item)

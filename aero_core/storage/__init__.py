@@ -1,0 +1,1 @@
+"""The parts behind `aero_core.files`."""

@@ -1,0 +1,130 @@
+"""Convex polyhedra."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aero_core.errors import InputError
+from aero_core.hooks import require
+from aero_core.kernels import Floats
+from aero_core.scene import checks
+from aero_core.scene.checks import Vector
+from aero_core.scene.mesh import Faceted, check_indices, points, rows_of
+from aero_core.scene.triangles import (
+    Triangles,
+    as_triangles,
+    fans,
+    is_closed,
+    is_convex,
+    welded,
+)
+
+_FLAT = "a convex hull needs at least 4 points that do not lie in one plane"
+
+
+def _index_lists(value: Any, field: Any = None) -> tuple[tuple[int, ...], ...]:
+    try:
+        faces = tuple([tuple(map(operator.index, face)) for face in value])
+    except TypeError:
+        raise InputError(f"{field.name} must be lists of the indices of vertices") from None
+    if any(len(face) < 3 for face in faces):
+        raise InputError(f"each of {field.name} needs at least 3 vertices")
+    return faces
+
+
+def _anticlockwise(corners: Floats, normal: Floats) -> list[int]:
+    """The order of a convex polygon's corners about its normal."""
+    spokes = corners - corners.mean(axis=0)
+    angles = np.arctan2(spokes @ np.cross(normal, spokes[0]), spokes @ spokes[0])
+    order: list[int] = np.argsort(angles).tolist()
+    return order
+
+
+def _hull_faces(hull: ConvexHull) -> list[list[int]]:
+    if len(hull.vertices) < 4:
+        raise InputError(_FLAT)
+    spatial = require("scipy.spatial", "meshes")
+    vertices = np.array(hull.vertices)
+    try:
+        found = spatial.ConvexHull(vertices - vertices.mean(axis=0))
+    except spatial.QhullError:
+        raise InputError(_FLAT) from None
+    # Qhull gives the triangles of one facet the very same equation.
+    facets: dict[tuple[float, ...], set[int]] = {}
+    for equation, triangle in zip(found.equations.tolist(), found.simplices.tolist(), strict=True):
+        facets.setdefault(tuple(equation), set()).update(triangle)
+    faces = []
+    for equation, facet in facets.items():
+        corners = sorted(facet)
+        faces.append(
+            [corners[k] for k in _anticlockwise(vertices[corners], np.array(equation[:3]))]
+        )
+    return sorted(faces)
+
+
+def _inner_point(normals: Floats, offsets: Floats) -> Floats:
+    """The centre of the largest sphere behind all the planes."""
+    optimize = require("scipy.optimize", "meshes")
+    rows = np.column_stack([normals, np.ones(len(normals))])
+    best = optimize.linprog([0, 0, 0, -1], A_ub=rows, b_ub=offsets, bounds=(None, None))
+    if not best.success or best.x[3] <= 0:
+        raise InputError("the planes of a convex hull must enclose a bounded volume")
+    centre: Floats = best.x[:3]
+    return centre
+
+
+@attrs.frozen(field_transformer=checks.naming_fields, cache_hash=True, repr=False)
+class ConvexHull(Faceted):
+    """The smallest convex solid that holds `vertices`.
+
+    Attributes:
+        faces: Convex polygons, as indices of `vertices`, anticlockwise seen from outside. If
+            they are left out, scipy finds them.
+    """
+
+    vertices: Sequence[Vector] = attrs.field(converter=points)
+    faces: Sequence[Sequence[int]] = attrs.field(
+        default=attrs.Factory(_hull_faces, takes_self=True), converter=_index_lists
+    )
+
+    def __attrs_post_init__(self) -> None:
+        check_indices(self.faces, len(self.vertices))
+        surface = welded(self.triangles())
+        if not is_closed(surface.faces) or not is_convex(surface, 1e-5):
+            raise InputError(
+                "the faces of a convex hull must close a convex solid, "
+                "and run anticlockwise seen from outside"
+            )
+
+    def __repr__(self) -> str:
+        return f"ConvexHull({len(self.vertices)} vertices, {len(self.faces)} faces)"
+
+    @classmethod
+    def from_planes(cls, planes: ArrayLike) -> ConvexHull:
+        """The solid where n·p ≤ d for every row (nx, ny, nz, d). It needs scipy."""
+        rows = rows_of(planes, 4, "planes")
+        lengths = np.linalg.norm(rows[:, :3], axis=1, keepdims=True)
+        if len(rows) < 4 or not lengths.all():
+            raise InputError("a convex hull needs at least 4 planes, whose normals are not zero")
+        normals, offsets = rows[:, :3] / lengths, rows[:, 3] / lengths[:, 0]
+        scale = np.abs(offsets).max() or 1.0
+        centre = _inner_point(normals, offsets / scale) * scale
+        # About an inner point, plane n·p = d is dual to point n/d, and corners to facets.
+        spatial = require("scipy.spatial", "meshes")
+        try:
+            dual = spatial.ConvexHull(normals / (offsets - normals @ centre)[:, None])
+            facets = np.unique(dual.equations, axis=0)
+        except spatial.QhullError:
+            facets = np.zeros((1, 4))
+        if facets[:, 3].max() >= 1e-12 * facets[:, 3].min():
+            raise InputError("the planes of a convex hull must enclose a bounded volume")
+        return cls(centre - facets[:, :3] / facets[:, 3:])
+
+    def triangles(self, segments: int = 32) -> Triangles:
+        return as_triangles(self.vertices, fans(self.faces))

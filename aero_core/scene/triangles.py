@@ -1,0 +1,160 @@
+"""Triangle meshes as arrays: building them, and integrating over them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aero_core.errors import InputError
+from aero_core.kernels import Floats, Ints
+from aero_core.scene.checks import ORIGIN, Tensor, Vector
+
+MAX_SEGMENTS = 2048
+
+
+class Triangles(NamedTuple):
+    """`vertices` (n, 3), and `faces` (m, 3) that run anticlockwise seen from outside."""
+
+    vertices: Floats
+    faces: Ints
+
+
+class Moments(NamedTuple):
+    volume: float
+    centroid: Vector
+    unit_inertia: Tensor
+
+
+def as_triangles(vertices: ArrayLike, faces: ArrayLike) -> Triangles:
+    return Triangles(
+        np.array(vertices, dtype=np.float64).reshape(-1, 3),
+        np.array(faces, dtype=np.int64).reshape(-1, 3),
+    )
+
+
+def fans(polygons: Iterable[Sequence[int]]) -> list[tuple[int, int, int]]:
+    """The triangles of convex polygons."""
+    return [(p[0], p[k], p[k + 1]) for p in polygons for k in range(1, len(p) - 1)]
+
+
+def joined(parts: Iterable[Triangles]) -> Triangles:
+    vertices, faces, count = [np.zeros((0, 3))], [np.zeros((0, 3), dtype=np.int64)], 0
+    for part in parts:
+        vertices.append(part.vertices)
+        faces.append(part.faces + count)
+        count += len(part.vertices)
+    return Triangles(np.concatenate(vertices), np.concatenate(faces))
+
+
+def welded(mesh: Triangles) -> Triangles:
+    """With equal vertices made one, and without unused ones or the faces that collapse."""
+    corners = mesh.vertices[mesh.faces].reshape(-1, 3) + 0.0  # -0.0 becomes 0.0.
+    vertices, index = np.unique(corners, axis=0, return_inverse=True)
+    faces = index.reshape(-1, 3)
+    return Triangles(vertices, faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)])
+
+
+def is_closed(faces: Ints) -> bool:
+    """Whether each edge is run through as often in one direction as in the other."""
+    start, end = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    count = start.max(initial=0) + 1
+    forward, backward = np.sort(start * count + end), np.sort(end * count + start)
+    return len(faces) > 0 and bool((forward == backward).all())
+
+
+def area_vectors(mesh: Triangles) -> Floats:
+    """Each face's normal times twice its area."""
+    a, b, c = mesh.vertices[mesh.faces.T]
+    return np.cross(b - a, c - a)
+
+
+def signed_volume(mesh: Triangles) -> float:
+    """Of a closed mesh; negative if its faces look inward."""
+    corners = mesh.vertices[mesh.faces[:, 0]] - mesh.vertices[:1]
+    return float((area_vectors(mesh) * corners).sum()) / 6
+
+
+def is_convex(mesh: Triangles, tolerance: float) -> bool:
+    """Whether a closed, welded mesh is one convex solid, to `tolerance` times its size.
+
+    It is if no edge is concave, and a point within sees each face from behind and all of them
+    under a solid angle of 4π, so exactly once.
+    """
+    vertices = mesh.vertices - mesh.vertices.mean(axis=0)
+    areas, (a, b, c) = area_vectors(mesh), vertices[mesh.faces.T]
+    size = float(np.abs(vertices).max())
+    slack = tolerance * size * np.linalg.norm(areas, axis=1) + 1e-14 * size**3
+    volumes = (areas * a).sum(axis=1)
+    start, end, apex = (np.roll(mesh.faces, -k, axis=1).ravel() for k in range(3))
+    edge, twin = np.argsort(start * len(vertices) + end), np.argsort(end * len(vertices) + start)
+    face, other = edge // 3, twin // 3
+    # Six times the volume between two faces; the larger face, as the surer one, judges it.
+    bulge = (areas[face] * vertices[apex[twin]]).sum(axis=1) - volumes[face]
+    if (volumes < -slack).any() or (bulge > np.maximum(slack[face], slack[other])).any():
+        return False
+    la, lb, lc = np.linalg.norm([a, b, c], axis=2)
+    dots = (a * b).sum(axis=1) * lc + (b * c).sum(axis=1) * la + (c * a).sum(axis=1) * lb
+    solid_angle = 2 * np.arctan2(volumes, la * lb * lc + dots).sum()
+    return bool(abs(solid_angle - 4 * math.pi) < 1 and volumes.sum() > 1e-14 * size**3)
+
+
+def moments(mesh: Triangles, *, solid: bool) -> Moments:
+    """Of the uniform solid that a closed mesh bounds, or else of a thin uniform shell.
+
+    Over a simplex with k corners p, the mean of x xᵀ is (Σ p pᵀ + Σp Σpᵀ) / (k (k + 1)). A solid
+    is the signed sum of the tetrahedra that join its faces to one point.
+    """
+    nothing = Moments(0.0, ORIGIN, (ORIGIN, ORIGIN, ORIGIN))
+    if len(mesh.faces) == 0:
+        return nothing
+    corners = mesh.vertices[mesh.faces]
+    middle = (corners.min(axis=(0, 1)) + corners.max(axis=(0, 1))) / 2
+    corners = corners - middle
+    areas = area_vectors(mesh)
+    weights = (areas * corners[:, 0]).sum(axis=1) / 6 if solid else np.linalg.norm(areas, axis=1)
+    whole = float(weights.sum())
+    if abs(whole) <= 1e-14 * np.abs(weights).sum():
+        return moments(mesh, solid=False) if solid else nothing
+    k, shares, sums = 4 if solid else 3, weights / whole, corners.sum(axis=1)
+    mean = shares @ sums / k
+    second = np.einsum("f,fci,fcj->ij", shares, corners, corners) + (sums.T * shares) @ sums
+    spread = second / (k * (k + 1)) - np.outer(mean, mean)
+    inertia = np.trace(spread) * np.eye(3) - (spread + spread.T) / 2
+    x, y, z = (middle + mean).tolist()
+    return Moments(abs(whole) if solid else 0.0, (x, y, z), as_tensor(inertia))
+
+
+def as_tensor(matrix: Floats) -> Tensor:
+    (xx, xy, xz), (_, yy, yz), (_, _, zz) = matrix.tolist()
+    return (xx, xy, xz), (xy, yy, yz), (xz, yz, zz)
+
+
+def _checked(segments: int) -> int:
+    if not isinstance(segments, int | np.integer) or not 3 <= segments <= MAX_SEGMENTS:
+        raise InputError(f"segments must be a whole number from 3 to {MAX_SEGMENTS}: {segments!r}")
+    return segments
+
+
+def revolved(profile: Sequence[tuple[float, float]], segments: int) -> Triangles:
+    """The surface that (radius, z) points sweep about z. They run upward, from axis to axis."""
+    angles = np.arange(_checked(segments)) * (2 * math.pi / segments)
+    radius, z = np.transpose(profile)[:, :, None]
+    rings = np.broadcast_arrays(radius * np.cos(angles), radius * np.sin(angles), z)
+    index = np.arange(len(profile) * segments).reshape(-1, segments)
+    ahead = np.roll(index, -1, axis=1)
+    lower = np.stack([index[:-1], ahead[:-1], ahead[1:]], axis=-1)
+    upper = np.stack([index[:-1], ahead[1:], index[1:]], axis=-1)
+    return welded(as_triangles(np.stack(rings, axis=-1), [lower, upper]))
+
+
+def rounded(radius: float, height: float, segments: int) -> Triangles:
+    """A capsule along z, which is a sphere if `height` is zero."""
+    steps = math.ceil(_checked(segments) / 4)
+    angles = [k * math.pi / (2 * steps) for k in range(steps)]
+    cap = [(radius * math.cos(a), height / 2 + radius * math.sin(a)) for a in angles]
+    cap.append((0.0, height / 2 + radius))
+    return revolved([(r, -z) for r, z in reversed(cap)] + cap, segments)

@@ -17,7 +17,7 @@ from aero_core.storage.choice import FormatChoice, method_for
 from aero_core.storage.text import AnyPath, read_lines, read_text
 from aero_core.trajectory import Sample, Trajectory
 
-__all__ = ["LossError", "load", "read_lines", "read_text", "save", "write_run"]
+__all__ = ["LossError", "load", "read_lines", "read_text", "save", "uninterrupted", "write_run"]
 
 
 class LossError(FileError):

@@ -62,7 +62,7 @@ def aero_contact() -> Mapping[str, object]:
 
 @_hookspec
 def aero_joints() -> Mapping[str, object]:
-    """Kinds of joint, under the names that a scene's joints give."""
+    """Types of joint, under the names that a scene's joints give."""
     raise NotImplementedError
 
 

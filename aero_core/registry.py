@@ -21,7 +21,7 @@ _NOUNS = {
     "forces": "force law",
     "formats": "format",
     "integrators": "integrator",
-    "joints": "joint kind",
+    "joints": "joint type",
     "materials": "mixing rule",
 }
 KINDS = tuple(_NOUNS)

@@ -16,19 +16,21 @@ from aero_core.errors import FileError
 
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C until the block has ended."""
-    handler = signal.getsignal(signal.SIGINT)
-    if not callable(handler) or threading.current_thread() is not threading.main_thread():
-        yield
-        return
+    """Hold back Ctrl-C, and SIGTERM if Python handles it, until the block has ended."""
+    handlers = {}
     held: list[int] = []
-    signal.signal(signal.SIGINT, lambda number, _: held.append(number))
     try:
+        if threading.current_thread() is threading.main_thread():
+            for number in (int(signal.SIGINT), int(signal.SIGTERM)):
+                if callable(handler := signal.getsignal(number)):
+                    handlers[number] = handler
+                    signal.signal(number, lambda caught, _: held.append(caught))
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     if held:
-        handler(signal.SIGINT, None)
+        handlers[held[0]](held[0], None)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,164 @@
+"""The `aero` program. It finds a command among the plugins, runs it, and reports its errors.
+
+A command prints results on standard output, sends notices to the logger `aero`, and raises
+`InputError` (exit code 2) or another `AeroError` (exit code 1).
+"""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import importlib.machinery
+import importlib.metadata
+import importlib.util
+import io
+import logging
+import os
+import re
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from aero_core.errors import AeroError, FileError, InputError
+from aero_core.registry import Plugin, default_registry
+
+__all__ = ["main", "printable"]
+
+_HELP = """\
+Usage: aero COMMAND [ARGS]...
+
+  Simulate rigid bodies. `aero COMMAND --help` describes a command.
+
+Options:
+  --version   Show the version and exit.
+  -h, --help  Show this message and exit.
+
+Commands:"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the program on `arguments`, by default the command line's, and return its exit code."""
+    try:
+        with _as_a_program():
+            code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+            sys.stdout.flush()
+            return code
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if os.environ.get("AERO_DEBUG"):
+            raise
+        _say(_describe(error))
+        return 2 if isinstance(error, InputError) else 1
+
+
+def printable(text: str) -> str:
+    """`text` with escapes in place of the control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def _say(message: str) -> None:
+    sys.stderr.write("".join(printable(line) + "\n" for line in message.split("\n")))
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, FileError):
+        return str(error)  # Editors jump to a line that starts with path:line:.
+    if isinstance(error, AeroError):
+        return f"aero: {error}"
+    return f"aero: unexpected {type(error).__name__}: {error} (AERO_DEBUG=1 shows where)"
+
+
+class _Notices(logging.Handler):
+    """Looks up standard error for each notice, since a progress bar may have redirected it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(record.getMessage())
+
+
+@contextlib.contextmanager
+def _as_a_program() -> Iterator[None]:
+    """Show notices, print any name in any locale, and treat SIGTERM like Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with contextlib.ExitStack() as undo:
+        logger, notices = logging.getLogger("aero"), _Notices(logging.WARNING)
+        logger.addHandler(notices)
+        undo.callback(logger.removeHandler, notices)
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            undo.callback(signal.signal, signal.SIGTERM, previous)
+        yield
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not arguments:
+        _say(_help())
+        return 2
+    name, *rest = arguments
+    if name in ("-h", "--help"):
+        print(_help())
+    elif name == "--version":
+        print("aero", importlib.metadata.version("aero-core"))
+    elif name.startswith("-"):
+        raise InputError(f"expected a command before {name!r}; see aero --help")
+    else:
+        return _run_command(name, rest)
+    return 0
+
+
+def _run_command(name: str, arguments: list[str]) -> int:
+    app = command = default_registry().get("commands", name)
+
+    import typer  # It takes longer to import than all that `aero --help` does.
+
+    if not isinstance(command, typer.Typer):
+        app = typer.Typer(add_completion=False, rich_markup_mode=None)
+        app.command()(command)
+    try:
+        typer.main.get_command(app).main(
+            arguments, prog_name=f"aero {name}", help_option_names=["-h", "--help"]
+        )
+    except SystemExit as stop:
+        if isinstance(stop.code, str):
+            raise AeroError(stop.code) from stop
+        return stop.code or 0
+    return 0
+
+
+def _help() -> str:
+    registry = default_registry()
+    commands = {
+        plugin.name: _one_line_help(plugin)
+        for plugin in registry.plugins()
+        if plugin.kind == "commands" and not registry.is_disabled(plugin)
+    }
+    width = max(map(len, commands), default=0)
+    return "\n".join([_HELP, *(f"  {name:{width}}  {text}" for name, text in commands.items())])
+
+
+def _one_line_help(plugin: Plugin) -> str:
+    """The first line of the docstring of the plugin's module, read from its source."""
+    with contextlib.suppress(ImportError, OSError, SyntaxError, ValueError, KeyError):
+        source = plugin.entry_point and _source_file(plugin.entry_point.module)
+        if source and (docstring := ast.get_docstring(ast.parse(source.read_bytes()))):
+            return printable(docstring.splitlines()[0])
+    return f"A command of {plugin.owner}."
+
+
+def _source_file(module: str) -> Path | None:
+    """Find a module as `importlib.util.find_spec` does, but without importing its parents."""
+    top, *parts = module.split(".")
+    spec = importlib.util.find_spec(top)
+    for part in parts:
+        if spec is None:
+            break
+        folders = list(spec.submodule_search_locations or ())
+        spec = importlib.machinery.PathFinder.find_spec(part, folders)
+    return Path(spec.origin) if spec and spec.origin else None

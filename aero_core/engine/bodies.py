@@ -33,6 +33,8 @@ class Bodies(Table):
     """The mass that gravity pulls on."""
     mechanism: Ints
     """Bodies that exact joints tie together share a number; -1 for one that no force moves."""
+    jointed: Ints
+    """1 where exact joints hold the body, so that its own mass does not tell how it yields."""
     position: Vec3s
     orientation: Quats
     rotation: Mat3s
@@ -41,7 +43,14 @@ class Bodies(Table):
     force: Vec3s
     torque: Vec3s
     """About the centre of mass."""
+    applied_force: Vec3s
+    applied_torque: Vec3s
+    """What the user applies at the centre of mass, until it is changed."""
     gravity: Vec3
+    placings: int
+    """Counts the changes of pose, for those who keep what depends on poses alone."""
+
+    saved = ("applied_force", "applied_torque", "gravity")
 
     @kernel
     def lever(self, body: int, point: Vec3) -> Vec3:

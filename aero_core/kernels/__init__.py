@@ -18,7 +18,7 @@ from aero_core.kernels.arrays import (
     total,
 )
 from aero_core.kernels.marks import formula, kernel, mark_of, primitive, slot
-from aero_core.kernels.records import Numbers, Record, Table, fields_of, storage_of
+from aero_core.kernels.records import Numbers, Record, Table, columns_of, fields_of, storage_of
 from aero_core.kernels.scalars import (
     TINY,
     atan2,
@@ -63,7 +63,7 @@ from aero_core.kernels.spatial import (
 __all__ = [
     "IDENTITY", "TINY", "UNIT_X", "UNIT_Y", "UNIT_Z", "ZERO", "Floats", "Ints", "Mat3", "Mat3s",
     "Numbers", "Packed", "Quat", "Quats", "Record", "Table", "Vec3", "Vec3s", "add_at", "as_quats",
-    "as_vec3s", "atan2", "clamp", "conjugate", "cos", "cross", "dot", "each", "fields_of", "floor",
+    "as_vec3s", "atan2", "clamp", "columns_of", "conjugate", "cos", "cross", "dot", "each", "fields_of", "floor",
     "formula", "is_finite", "kernel", "largest", "mark_of", "matrix_of", "max_abs", "maximum",
     "minimum", "norm", "normalised", "outer", "perpendicular", "primitive", "product", "quat_exp",
     "quat_log", "rotate", "same", "sin", "skew", "slot", "sqrt", "storage_of", "times", "total",

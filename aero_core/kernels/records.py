@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -39,22 +39,31 @@ class Record:
         """Free the temporary arrays made since `mark`, to keep a long loop's memory flat."""
 
 
-@functools.cache
-def fields_of(record: type[Record]) -> dict[str, Any]:
+def fields_of(record: type) -> dict[str, Any]:
     """The annotations of a record class by name, those of its bases first."""
+    return _annotations(record)
+
+
+@functools.cache
+def _annotations(record: type) -> dict[str, Any]:
     hints = typing.get_type_hints(record)
     return {name: hint for name, hint in hints.items() if typing.get_origin(hint) is not ClassVar}
 
 
-def blank_array(hint: Any, count: int) -> Any:
-    """Zeros of the array type `hint`, or None if it is no array type."""
-    if hint == Floats:
-        return np.zeros(count)
-    if hint == Ints:
-        return np.zeros(count, dtype=np.int64)
-    if isinstance(hint, type) and issubclass(hint, Packed):
-        return hint.zeros(count)
-    return None
+def columns_of(record: type) -> dict[str, Callable[[int], Any]]:
+    """The array fields of a record class, each with the function that makes zeros of its type."""
+    return _columns(record)
+
+
+@functools.cache
+def _columns(record: type) -> dict[str, Callable[[int], Any]]:
+    columns: dict[str, Callable[[int], Any]] = {}
+    for name, hint in fields_of(record).items():
+        if hint in (Floats, Ints):
+            columns[name] = functools.partial(np.zeros, dtype=float if hint == Floats else np.int64)
+        elif isinstance(hint, type) and issubclass(hint, Packed):
+            columns[name] = hint.zeros
+    return columns
 
 
 def storage_of(array: Any) -> np.ndarray[Any, Any]:
@@ -72,15 +81,8 @@ class Table(Record):
     def __init__(self, count: int = 0, capacity: int = 0) -> None:
         self.count = count
         self.capacity = max(count, capacity)
-        for name, hint in fields_of(type(self)).items():
-            column = blank_array(hint, self.capacity)
-            if column is not None:
-                setattr(self, name, column)
-
-    def columns(self) -> Iterator[tuple[str, Any]]:
-        for name, hint in fields_of(type(self)).items():
-            if blank_array(hint, 0) is not None:
-                yield name, getattr(self, name)
+        for name, zeros in columns_of(type(self)).items():
+            setattr(self, name, zeros(self.capacity))
 
     @kernel
     def reserve(self, rows: int) -> None:
@@ -91,8 +93,8 @@ class Table(Record):
     @slot
     def grow(self, rows: int) -> None:
         self.capacity = 2 * rows
-        for name, old in list(self.columns()):
-            new = blank_array(fields_of(type(self))[name], self.capacity)
+        for name, zeros in columns_of(type(self)).items():
+            old, new = getattr(self, name), zeros(self.capacity)
             storage_of(new)[: len(old)] = storage_of(old)
             setattr(self, name, new)
 

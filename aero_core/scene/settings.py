@@ -33,6 +33,7 @@ class Settings:
         integrator, contact: Names of plugins.
         dt: The step, s; for an adaptive integrator, the first guess.
         tolerance: The error allowed in an adaptive step, both relative and absolute.
+        adaptive: False runs an adaptive integrator at the fixed step `dt`.
         min_dt, max_dt: Bounds of an adaptive step.
         subdivide: Whether to split a fixed step that taut joints or soft contacts need shorter.
         coordinates: `maximal` or `joint`.
@@ -53,6 +54,7 @@ class Settings:
     integrator: str | None = None
     dt: float | None = _positive()
     tolerance: float | None = _positive()
+    adaptive: bool | None = None
     min_dt: float | None = _size()
     max_dt: float | None = _positive()
     subdivide: bool | None = None

@@ -1,0 +1,1 @@
+"""Turns kernels into object code with numba. Imported only when the cache misses."""

@@ -1,0 +1,222 @@
+"""Kernels, and the fields, methods and slots of records.
+
+Each kernel goes through numba's pipeline once and is kept as unoptimised LLVM code. Only a
+slot's entry, linked with all that it calls, is optimised and made into machine code.
+"""
+
+from __future__ import annotations
+
+import functools
+import types as python_types
+from typing import Any
+
+import attrs
+from numba.core import cgutils, codegen, compiler, types
+from numba.core.imputils import lower_cast
+from numba.core.registry import cpu_target
+from numba.core.typing import signature, templates
+from numba.extending import lower_getattr_generic, lower_setattr_generic, typeof_impl
+
+from aero_backends.numba.compiler.kinds import (
+    ENTRY,
+    FLOATS,
+    STATUS,
+    WORD,
+    ArrayType,
+    Lowering,
+    RecordType,
+    Typer,
+    Words,
+    arena_of,
+    callable_template,
+    numba_type,
+    return_on_failure,
+)
+from aero_backends.numba.compiler.primitives import COPY, PRIMITIVES
+from aero_backends.numba.compiler.tracing import formula_type
+from aero_backends.numba.layout import (
+    PYTHON_ERROR,
+    Function,
+    NotCompilable,
+    Signature,
+    Slot,
+    frame_words,
+    layout_of,
+    owner_of,
+    signature_of,
+)
+from aero_core.kernels import mark_of
+
+
+class Unlinked(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A numba library that only collects code, and the kernels that this code calls."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(cpu_target.target_context.codegen(), name)
+        self.sources: list[str] = []
+        self.callees: list[Lowered] = []
+
+    def add_ir_module(self, module: Any) -> None:
+        self.sources.append(cgutils.normalize_ir_text(str(module)))
+
+    def numba_modules(self) -> list[Any]:
+        """The parts of numba's own library that the code calls."""
+        return [library._get_module_for_linking() for library in self._linking_libraries]
+
+
+@attrs.frozen(eq=False)
+class Lowered:
+    descriptor: Any
+    library: Unlinked
+
+
+_in_progress: set[Function] = set()
+
+
+def numba_signature(given: Signature) -> Any:
+    return signature(numba_type(given.result), *map(numba_type, given.arguments))
+
+
+@functools.cache
+def lowered(function: Function, owner: type | None) -> Lowered:
+    if function in _in_progress:
+        raise NotCompilable(f"{function.__qualname__} calls itself")
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.no_rewrites = True
+    flags.nrt = False
+    flags.error_model = "numpy"
+    sig = numba_signature(signature_of(function, owner))
+    library = Unlinked(function.__qualname__)
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    _in_progress.add(function)
+    try:
+        result = compiler.compile_extra(
+            *contexts, function, sig.args, sig.return_type, flags, {}, library=library
+        )
+    finally:
+        _in_progress.remove(function)
+    return Lowered(result.fndesc, library)
+
+
+def _direct_call(function: Function, owner: type | None) -> tuple[Typer, Lowering]:
+    def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+        callee = lowered(function, owner)
+        context.active_code_library.callees.append(callee)
+        return context.call_internal(builder, callee.descriptor, sig, values)
+
+    return lambda *_: numba_signature(signature_of(function, owner)), lower
+
+
+def _slot_call(slot: Slot) -> tuple[Typer, Lowering]:
+    def lower(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+        frame = cgutils.alloca_once(builder, WORD, size=slot.signature.words)
+        arguments = Words(builder, frame, frame_words(slot.signature.result), "frame")
+        for kind, value in zip(sig.args, values, strict=True):
+            arguments.write(kind, value)
+        entry = Words(builder, values[0], slot.word, "reference").load(ENTRY.as_pointer())
+        arguments.store(WORD(PYTHON_ERROR))
+        builder.call(entry, [frame])
+        status = Words(builder, frame, slot.signature.words - 1, "frame").load(WORD)
+        return_on_failure(builder, builder.trunc(status, STATUS))
+        arena = arena_of(builder, values[0])
+        return Words(builder, frame, 0, "frame").read(context, sig.return_type, arena)
+
+    return lambda *_: numba_signature(slot.signature), lower
+
+
+def _checked(name: str, typer: Typer) -> Typer:
+    """`typer`, refusing a call whose arguments do not convert to the signature's."""
+
+    def check(*given: Any) -> Any:
+        sig = typer(*given)
+        convert = cpu_target.typing_context.can_convert
+        fits = len(given) == len(sig.args) and all(
+            convert(have, want) is not None
+            and not (isinstance(have, types.Float) and isinstance(want, types.Integer))
+            for have, want in zip(given, sig.args, strict=True)
+        )
+        if not fits:
+            raise NotCompilable(f"{name} takes {sig.args}, but is given {given}")
+        return sig
+
+    return check
+
+
+@functools.cache
+def _function_type(function: Function) -> Any:
+    if mark_of(function) == "formula":
+        return formula_type(function)
+    typer, lowering = PRIMITIVES.get(function) or _direct_call(function, None)
+    name = function.__name__
+    return types.Function(callable_template(name, _checked(name, typer), lowering))
+
+
+@functools.cache
+def _method_type(receiver: Any, name: str) -> Any:
+    if receiver == FLOATS:
+        typer, lowering = COPY
+    elif name in layout_of(receiver.record).slots:
+        typer, lowering = _slot_call(layout_of(receiver.record).slots[name])
+    else:
+        method = getattr(receiver.record, name)
+        owner = owner_of(receiver.record, name)
+        typer, lowering = PRIMITIVES.get(method) or _direct_call(method, owner)
+
+    def bound(*given: Any) -> Any:
+        sig = _checked(name, typer)(receiver, *given)
+        return signature(sig.return_type, *sig.args[1:], recvr=receiver)
+
+    return types.BoundFunction(callable_template(name, bound, lowering), receiver)
+
+
+class RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]
+    key = RecordType
+
+    def generic_resolve(self, kind: RecordType, name: str) -> Any:
+        layout = layout_of(kind.record)
+        if name in layout.fields:
+            return numba_type(layout.fields[name].hint)
+        if name in layout.slots or mark_of(getattr(kind.record, name, None)):
+            return _method_type(kind, name)
+        return None
+
+
+class ArrayAttributes(templates.AttributeTemplate):  # type: ignore[misc]
+    key = ArrayType
+
+    def generic_resolve(self, kind: ArrayType, name: str) -> Any:
+        return _method_type(kind, name) if kind == FLOATS and name == "copy" else None
+
+
+def _field(builder: Any, kind: RecordType, record: Any, name: str) -> tuple[Any, Words]:
+    field = layout_of(kind.record).fields[name]
+    field_type = numba_type(field.hint)
+    region = "reference" if isinstance(field_type, ArrayType) else "field"
+    return field_type, Words(builder, record, field.word, region)
+
+
+def _get_field(context: Any, builder: Any, kind: RecordType, record: Any, name: str) -> Any:
+    field_type, words = _field(builder, kind, record, name)
+    return words.read(context, field_type, arena_of(builder, record))
+
+
+def _set_field(context: Any, builder: Any, sig: Any, values: Any, name: str) -> None:
+    field_type, words = _field(builder, sig.args[0], values[0], name)
+    if isinstance(field_type, ArrayType | RecordType):
+        raise NotCompilable(f"a kernel cannot replace {name!r}; assign to its elements")
+    words.write(field_type, context.cast(builder, values[1], sig.args[1], field_type))
+
+
+templates.infer_getattr(RecordAttributes)
+templates.infer_getattr(ArrayAttributes)
+lower_getattr_generic(RecordType)(_get_field)
+lower_setattr_generic(RecordType)(_set_field)
+lower_cast(RecordType, RecordType)(lambda context, builder, have, want, value: value)
+
+_typeof_other_function = typeof_impl.dispatch(python_types.FunctionType)
+typeof_impl.register(python_types.FunctionType)(
+    lambda function, context: (
+        _function_type(function) if mark_of(function) else _typeof_other_function(function, context)
+    )
+)

@@ -1,0 +1,188 @@
+"""numba's types for the kernel language, and how their values lie in words of memory."""
+
+from __future__ import annotations
+
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import types
+from numba.core.datamodel import models, register_default
+from numba.core.typeconv import Conversion
+from numba.core.typing import templates
+from numba.extending import lower_builtin
+
+from aero_backends.numba.layout import ELEMENTS, VALUE_WIDTHS, is_record, is_record_list, is_tuple
+
+WORD = ir.IntType(64)
+DOUBLE = ir.DoubleType()
+STATUS = ir.IntType(32)
+POINTER = WORD.as_pointer()
+ARRAY = ir.LiteralStructType([POINTER, WORD, POINTER])  # Data, length, arena.
+ENTRY = ir.FunctionType(ir.VoidType(), [POINTER])
+
+NumbaType: Any = types.Type
+
+
+class ValueType(NumbaType):  # type: ignore[misc]
+    """Vec3, Quat or Mat3, held in registers."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.width = VALUE_WIDTHS[value]
+        super().__init__(value.__name__)
+
+
+class ArrayType(NumbaType):  # type: ignore[misc]
+    """An array or a list of records: no bounds checks, and no reference counts."""
+
+    mutable = True
+
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"{numba_type(element)}[]")
+
+
+class RecordType(NumbaType):  # type: ignore[misc]
+    mutable = True
+
+    def __init__(self, record: type) -> None:
+        self.record = record
+        super().__init__(f"{record.__name__}#{id(record):x}")
+
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        is_base = isinstance(other, RecordType) and issubclass(self.record, other.record)
+        return Conversion.safe if is_base else None
+
+
+def _model(kind: type, machine_type: Callable[[Any], Any]) -> None:
+    register_default(kind)(lambda manager, t: models.PrimitiveModel(manager, t, machine_type(t)))
+
+
+_model(ValueType, lambda kind: ir.ArrayType(DOUBLE, kind.width))
+_model(ArrayType, lambda _: ARRAY)
+_model(RecordType, lambda _: POINTER)
+
+_SCALARS = {float: types.float64, int: types.int64, bool: types.boolean, type(None): types.none}
+
+
+def numba_type(hint: Any) -> Any:
+    if is_tuple(hint):
+        return types.BaseTuple.from_types([numba_type(part) for part in typing.get_args(hint)])
+    if is_record_list(hint):
+        return ArrayType(typing.get_args(hint)[0])
+    if is_record(hint):
+        return RecordType(hint)
+    if hint in ELEMENTS:
+        return ArrayType(ELEMENTS[hint])
+    return ValueType(hint) if hint in VALUE_WIDTHS else _SCALARS[hint]
+
+
+FLOATS = ArrayType(float)
+
+
+class Words:
+    """Typed access to consecutive words, from `address` on.
+
+    `region` names memory that no other region overlaps, which lets LLVM keep a record's array
+    addresses in registers across stores to the arrays.
+    """
+
+    def __init__(self, builder: Any, address: Any, start: Any, region: str) -> None:
+        self.builder = builder
+        self.address = builder.gep(address, [WORD(start) if isinstance(start, int) else start])
+        self.next = 0
+        module = builder.module
+        root = module.add_metadata(["aero"])
+        node = module.add_metadata([region, root, WORD(0)])
+        self.tag = module.add_metadata([node, node, WORD(0)])
+
+    def _place(self, kind: Any) -> Any:
+        place = self.builder.gep(self.address, [WORD(self.next)], inbounds=True)
+        self.next += 1
+        return self.builder.bitcast(place, kind.as_pointer())
+
+    def load(self, kind: Any) -> Any:
+        value = self.builder.load(self._place(kind))
+        value.set_metadata("tbaa", self.tag)
+        return value
+
+    def store(self, value: Any) -> None:
+        self.builder.store(value, self._place(value.type)).set_metadata("tbaa", self.tag)
+
+    def read(self, context: Any, kind: Any, arena: Any) -> Any:
+        builder = self.builder
+        if isinstance(kind, types.BaseTuple):
+            parts = [self.read(context, part, arena) for part in kind]
+            return context.make_tuple(builder, kind, parts)
+        if isinstance(kind, ArrayType):
+            return pack(builder, ARRAY, [self.load(POINTER), self.load(WORD), arena])
+        if isinstance(kind, ValueType):
+            parts = [self.load(DOUBLE) for _ in range(kind.width)]
+            return pack(builder, ir.ArrayType(DOUBLE, kind.width), parts)
+        if kind == types.none:
+            return context.get_dummy_value()
+        if kind == types.boolean:
+            return builder.icmp_signed("!=", self.load(WORD), WORD(0))
+        return self.load(context.get_value_type(kind))
+
+    def write(self, kind: Any, value: Any) -> None:
+        builder = self.builder
+        if isinstance(kind, types.BaseTuple):
+            for part, item in zip(kind, unpack(builder, value, len(kind)), strict=True):
+                self.write(part, item)
+        elif isinstance(kind, ArrayType | ValueType):
+            for item in unpack(builder, value, getattr(kind, "width", 2)):
+                self.store(item)
+        elif kind == types.boolean:
+            self.store(builder.zext(value, WORD))
+        elif kind != types.none:
+            self.store(value)
+
+
+def pack(builder: Any, kind: Any, parts: list[Any]) -> Any:
+    whole = ir.Constant(kind, ir.Undefined)
+    for index, part in enumerate(parts):
+        whole = builder.insert_value(whole, part, index)
+    return whole
+
+
+def unpack(builder: Any, whole: Any, count: int) -> Iterator[Any]:
+    return (builder.extract_value(whole, index) for index in range(count))
+
+
+def arena_of(builder: Any, record: Any) -> Any:
+    return Words(builder, record, 0, "reference").load(POINTER)
+
+
+def return_on_failure(builder: Any, status: Any) -> None:
+    with builder.if_then(builder.icmp_signed("!=", status, STATUS(0)), likely=False):
+        builder.ret(status)
+
+
+Typer = Callable[..., Any]
+"""From the types of a call's arguments to its numba signature, or None."""
+Lowering = Callable[[Any, Any, Any, Any], Any]
+"""From context, builder, signature and values to the call's result."""
+
+
+def template(key: Any, typer: Typer) -> Any:
+    def generic(_: Any, arguments: Any, keywords: Any) -> Any:
+        return None if keywords else typer(*(types.unliteral(kind) for kind in arguments))
+
+    return type("KernelTemplate", (templates.AbstractTemplate,), {"key": key, "generic": generic})
+
+
+def callable_template(name: str, typer: Typer, lowering: Lowering) -> Any:
+    """The typing template of a new function, with its lowering registered."""
+    key = type(name, (), {})
+    lower_builtin(key, types.VarArg(types.Any))(lowering)
+    return template(key, typer)
+
+
+def extend(function: Any, typer: Typer, lowering: Lowering, *patterns: tuple[Any, ...]) -> None:
+    """Teach an operator or a built-in the argument types that match one of `patterns`."""
+    templates.infer_global(function)(template(function, typer))
+    for pattern in patterns:
+        lower_builtin(function, *pattern)(lowering)

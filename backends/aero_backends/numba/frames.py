@@ -1,0 +1,146 @@
+"""The arena of temporary arrays, and Python's side of a call's frame."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+import typing
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from aero_backends.numba.layout import (
+    ARENA_BASE,
+    ARENA_GROW,
+    ARENA_SIZE,
+    ARENA_USED,
+    ELEMENTS,
+    VALUE_WIDTHS,
+    is_record,
+    is_tuple,
+)
+from aero_core.kernels import Floats, Ints, storage_of
+
+Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+
+by_address: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+"""Each native record and arena, for the calls that come from compiled code."""
+
+
+def memory_at(address: int, words: int) -> Any:
+    return (ctypes.c_int64 * words).from_address(address)
+
+
+def pointer_to(callback: Any) -> int:
+    return ctypes.cast(callback, ctypes.c_void_p).value or 0
+
+
+class Arena:
+    """Temporary memory, shared by the records of one simulation, and its pending exception."""
+
+    def __init__(self) -> None:
+        self.words = (ctypes.c_int64 * 4)()
+        self.address = ctypes.addressof(self.words)
+        self.words[ARENA_GROW] = pointer_to(_grow_arena)
+        self.retired: list[Any] = []
+        """Arrays that were replaced while compiled code may still point into them."""
+        self.depth = 0
+        self.error: BaseException | None = None
+        self.block = np.empty(0)
+        self.grow(1 << 15)
+        by_address[self.address] = self
+
+    def grow(self, words: int) -> None:
+        """Offsets carry on in the new block, so that marks stay valid."""
+        self.retired.append(self.block)
+        self.block = np.empty(2 * words + 8)
+        self.words[ARENA_BASE] = -(-self.block.ctypes.data // 64) * 64
+        self.words[ARENA_SIZE] = 2 * words
+
+    def keep(self, array: np.ndarray[Any, Any]) -> int:
+        """Copy an array in, and return its address."""
+        start = self.words[ARENA_USED]
+        self.words[ARENA_USED] = stop = start + -(-array.size // 8) * 8
+        if stop > self.words[ARENA_SIZE]:
+            self.grow(stop)
+        address: int = self.words[ARENA_BASE] + 8 * start
+        ctypes.memmove(address, array.ctypes.data, array.nbytes)
+        return address
+
+
+@Entry
+def _grow_arena(address: int) -> None:
+    arena = by_address[address]
+    try:
+        arena.grow(arena.words[ARENA_USED])
+    except BaseException as error:
+        arena.error = error
+
+
+def contiguous(hint: Any, array: Any) -> np.ndarray[Any, Any]:
+    return np.ascontiguousarray(storage_of(array), dtype=np.int64 if hint == Ints else np.float64)
+
+
+def _codes(hint: Any) -> str:
+    if is_tuple(hint):
+        return "".join(_codes(part) for part in typing.get_args(hint))
+    if hint in ELEMENTS:
+        return "qq"
+    if hint in VALUE_WIDTHS:
+        return "d" * VALUE_WIDTHS[hint]
+    return "" if hint is type(None) else "d" if hint is float else "q"
+
+
+class Packer:
+    """Writes and reads values of the given types as consecutive words. Arrays are copied."""
+
+    def __init__(self, hints: tuple[Any, ...], address_of: Callable[[Any, Arena], int]) -> None:
+        self.hints = hints
+        self.format = struct.Struct("".join(_codes(hint) for hint in hints))
+        self.address_of = address_of
+
+    def write(self, frame: Any, offset: int, values: tuple[Any, ...], arena: Arena) -> None:
+        words: list[Any] = []
+        for hint, value in zip(self.hints, values, strict=True):
+            self._flatten(hint, value, arena, words)
+        self.format.pack_into(frame, offset, *words)
+
+    def _flatten(self, hint: Any, value: Any, arena: Arena, words: list[Any]) -> None:
+        if hint is float:
+            words.append(value)
+        elif hint is int or hint is bool:
+            words.append(int(value))
+        elif hint in ELEMENTS:
+            words += (arena.keep(contiguous(hint, value)), len(value))
+        elif is_record(hint):
+            words.append(self.address_of(value, arena))
+        elif hint in VALUE_WIDTHS:
+            words += value.parts()
+        elif is_tuple(hint):
+            for part, item in zip(typing.get_args(hint), value, strict=True):
+                self._flatten(part, item, arena, words)
+
+    def read(self, frame: Any, offset: int) -> list[Any]:
+        words = iter(self.format.unpack_from(frame, offset))
+        return [_rebuild(hint, words) for hint in self.hints]
+
+
+def _rebuild(hint: Any, words: Iterator[Any]) -> Any:
+    if hint is float or hint is int or hint is bool:
+        return hint(next(words))
+    if hint is type(None):
+        return None
+    if hint in ELEMENTS:
+        address, length = next(words), next(words)
+        size = length * VALUE_WIDTHS.get(ELEMENTS[hint], 1)
+        array = np.frombuffer(
+            bytearray(memory_at(address, size)), np.int64 if hint == Ints else np.float64
+        )
+        return array if hint in (Floats, Ints) else hint(array)
+    if hint in VALUE_WIDTHS:
+        return hint.from_parts([next(words) for _ in range(VALUE_WIDTHS[hint])])
+    if is_tuple(hint):
+        return tuple(_rebuild(part, words) for part in typing.get_args(hint))
+    return by_address[next(words)]

@@ -1,0 +1,247 @@
+"""Makes records native: Python and compiled code then share their fields and call their slots."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import logging
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from aero_backends.numba import cache
+from aero_backends.numba.frames import (
+    Arena,
+    Entry,
+    Packer,
+    by_address,
+    contiguous,
+    pointer_to,
+)
+from aero_backends.numba.layout import (
+    ARENA_USED,
+    ELEMENTS,
+    LENGTH_MISMATCH,
+    PYTHON_ERROR,
+    VALUE_WIDTHS,
+    Field,
+    NotCompilable,
+    is_record,
+    is_record_list,
+    layout_of,
+    owner_of,
+)
+from aero_core.errors import PluginError
+from aero_core.kernels import Packed, Record, mark_of
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+class Memory:
+    """The words of one native record."""
+
+    def __init__(self, words: int, arena: Arena) -> None:
+        self.block = (ctypes.c_int64 * words)()
+        self.address = ctypes.addressof(self.block)
+        self.ints = memoryview(self.block).cast("B").cast("q")
+        self.floats = memoryview(self.block).cast("B").cast("d")
+        self.arena = arena
+        self.pointer_lists: dict[int, Any] = {}
+
+
+class Implementation:
+    """One class's method for one slot, called from Python or from compiled code.
+
+    It is compiled at its first call. Until then, and for good if it is plain Python or does not
+    compile, compiled callers reach it through a callback.
+    """
+
+    def __init__(self, owner: type, name: str) -> None:
+        self.owner = owner
+        self.function = vars(owner)[name]
+        self.slot = layout_of(owner).slots[name]
+        signature = self.slot.signature
+        self.result = Packer((signature.result,), _address_of)
+        self.arguments = Packer(signature.arguments, _address_of)
+        self.arguments_at = self.result.format.size
+        self.frame_type = ctypes.c_int64 * signature.words
+        self.callback = Entry(self._called_from_compiled_code)
+        self.pointer = pointer_to(self.callback)
+        self.entry: Any = None
+        self.in_python = mark_of(self.function) != "kernel"
+
+    def compiled(self) -> bool:
+        if self.entry is None and not self.in_python:
+            try:
+                self.pointer = cache.address_of(self.function, self.owner)
+                self.entry = Entry(self.pointer)
+            except NotCompilable as reason:
+                message = f"{self.function.__qualname__} does not compile: {reason}"
+                if os.environ.get("AERO_STRICT_COMPILE"):
+                    raise PluginError(message) from reason
+                logging.getLogger("aero").warning("%s\nIt runs in Python.", message)
+                self.in_python = True
+        return not self.in_python
+
+    def __call__(self, record: Any, *arguments: Any) -> Any:
+        if not self.compiled():
+            return self.function(record, *arguments)
+        arena = record.native_memory.arena
+        mark = arena.words[ARENA_USED]
+        frame = self.frame_type()
+        arena.depth += 1
+        try:
+            self.arguments.write(frame, self.arguments_at, (record, *arguments), arena)
+            self.entry(frame)
+            if frame[-1]:
+                raise self._error(frame[-1], arena)
+            return self.result.read(frame, 0)[0]
+        finally:
+            arena.words[ARENA_USED] = mark
+            arena.depth -= 1
+            if not arena.depth:
+                arena.retired.clear()
+
+    def _error(self, status: int, arena: Arena) -> BaseException:
+        error, arena.error = arena.error, None
+        if error is not None:
+            return error
+        if status == PYTHON_ERROR:
+            return KeyboardInterrupt()
+        cause = "combined arrays of two lengths" if status == LENGTH_MISMATCH else "raised an error"
+        return PluginError(f"a compiled kernel under {self.function.__qualname__} {cause}")
+
+    def _called_from_compiled_code(self, address: int) -> None:
+        frame = self.frame_type.from_address(address)
+        memory = by_address[frame[self.arguments_at // 8]].native_memory
+        try:
+            if self.compiled():
+                memory.ints[self.slot.word] = self.pointer
+                self.entry(address)
+                return
+            result = self.function(*self.arguments.read(frame, self.arguments_at))
+            self.result.write(frame, 0, (result,), memory.arena)
+            frame[-1] = 0
+        except BaseException as error:
+            memory.arena.error = error
+
+
+@functools.cache
+def implementation(owner: type, name: str) -> Implementation:
+    return Implementation(owner, name)
+
+
+def _scalar(field: Field) -> property:
+    word, kind = field.word, field.hint
+    if kind in VALUE_WIDTHS:
+        stop = word + VALUE_WIDTHS[kind]
+        return property(lambda self: kind.from_parts(self.native_memory.floats[word:stop].tolist()))
+    if kind is float:
+        return property(lambda self: self.native_memory.floats[word])
+    return property(lambda self: kind(self.native_memory.ints[word]))
+
+
+def _is_scalar(hint: Any) -> bool:
+    return hint in (int, float, bool, *VALUE_WIDTHS)
+
+
+def _store(record: Any, name: str, field: Field, value: Any) -> None:
+    memory, word, hint = record.native_memory, field.word, field.hint
+    if hint is float:
+        memory.floats[word] = value
+    elif hint is int or hint is bool:
+        memory.ints[word] = int(value)
+    elif hint in VALUE_WIDTHS:
+        for offset, part in enumerate(value.parts()):
+            memory.floats[word + offset] = part
+    else:
+        if memory.arena.depth:
+            memory.arena.retired.append((vars(record).get(name), memory.pointer_lists.get(word)))
+        vars(record)[name] = _store_reference(memory, field, value)
+
+
+def _store_reference(memory: Memory, field: Field, value: Any) -> Any:
+    if is_record(field.hint):
+        memory.ints[field.word] = _address_of(value, memory.arena)
+        return value
+    if is_record_list(field.hint):
+        addresses = [_address_of(item, memory.arena) for item in value]
+        array = memory.pointer_lists[field.word] = np.array(addresses, dtype=np.int64)
+    else:
+        assert field.hint in ELEMENTS
+        array = contiguous(field.hint, value)
+        value = value if isinstance(value, Packed) else array
+    memory.ints[field.word] = array.__array_interface__["data"][0]
+    memory.ints[field.word + 1] = len(value)
+    return value
+
+
+def _method(target: Implementation) -> Callable[..., Any]:
+    return lambda self, *arguments: target(self, *arguments)
+
+
+@functools.cache
+def _native_class(record: type) -> tuple[type, list[Implementation]]:
+    """A subclass whose numbers live in native memory and whose slots run compiled."""
+    layout = layout_of(record)
+    _refuse_static_overrides(record)
+
+    def set_attribute(self: Any, name: str, value: Any) -> None:
+        if name in layout.fields:
+            _store(self, name, layout.fields[name], value)
+        else:
+            object.__setattr__(self, name, value)
+
+    targets = {name: implementation(owner_of(record, name), name) for name in layout.slots}
+    members: dict[str, Any] = {"__setattr__": set_attribute, "__module__": record.__module__}
+    members |= {name: _scalar(f) for name, f in layout.fields.items() if _is_scalar(f.hint)}
+    members |= {name: _method(target) for name, target in targets.items()}
+    return type(record.__name__, (record,), members), list(targets.values())
+
+
+def _refuse_static_overrides(record: type) -> None:
+    """Compiled callers would miss the override of a kernel method that is no slot."""
+    for base in record.__mro__[1:]:
+        for name, member in vars(base).items():
+            overridden = mark_of(member) == "kernel" and getattr(record, name) is not member
+            if overridden and name not in layout_of(record).slots:
+                raise PluginError(f"{record.__name__} overrides {name!r}, which is not a slot")
+
+
+def _address_of(record: Any, arena: Arena) -> int:
+    address: int = adopt(record, arena).native_memory.address
+    return address
+
+
+def adopt(record: AnyRecord, arena: Arena | None = None) -> AnyRecord:
+    """Make `record` native, in place, with all the records that it holds."""
+    memory: Memory | None = vars(record).get("native_memory")
+    if memory is not None and arena in (None, memory.arena):
+        return record
+    plain = type(record) if memory is None else type(record).__bases__[0]
+    layout = layout_of(plain)
+    values = {name: getattr(record, name) for name in layout.fields if hasattr(record, name)}
+    native, targets = _native_class(plain)
+    arena = arena or Arena()
+    memory = vars(record)["native_memory"] = memory or Memory(layout.words, arena)
+    memory.arena = arena
+    memory.ints[0] = arena.address
+    by_address[memory.address] = record
+    object.__setattr__(record, "__class__", native)
+    for target in targets:
+        memory.ints[target.slot.word] = target.pointer
+    for name, value in values.items():
+        _store(record, name, layout.fields[name], value)
+    return record
+
+
+def python_slots(record: Record) -> list[str]:
+    """The slots of a native record whose own implementation runs in Python."""
+    _, targets = _native_class(type(record).__bases__[0])
+    return [
+        target.function.__qualname__
+        for target in targets
+        if target.in_python and mark_of(target.function) != "slot"
+    ]

@@ -1,0 +1,46 @@
+"""Reports the fields of a scene's objects that a format has no place for."""
+
+from __future__ import annotations
+
+import functools
+import reprlib
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from aero_core.formats import Report
+
+
+@functools.cache
+def _other_fields(kind: Any, held: str) -> list[Any]:
+    return [field for field in attrs.fields(kind) if field.name not in held.split()]
+
+
+def _stated(item: Any, held: str) -> Iterator[tuple[str, Any]]:
+    for field in _other_fields(item.__class__, held):
+        default = field.default
+        if hasattr(default, "factory"):
+            default = default.factory(item) if default.takes_self else default.factory()
+        if (value := getattr(item, field.name)) != default:
+            yield field.name, value
+
+
+def report_unheld(
+    report: Report, owner: str, item: Any, held: str, *, format: str, prefix: str = ""
+) -> None:
+    """Report as dropped each field of `item` that is not at its default and not named in `held`.
+
+    Listing what is held, and not what is lost, keeps a format honest when the scene model grows.
+
+    Args:
+        held: Names of fields, with spaces between them.
+        format: The key of the extras that are held.
+        prefix: Starts the description, where `item` is only a part of `owner`.
+    """
+    for name, value in _stated(item, held):
+        if name == "extras":
+            for key in sorted(value.keys() - {format}):
+                report.lose(owner, f"{prefix}data of the format {key!r}", "dropped")
+        else:
+            report.lose(owner, f"{prefix}{name} {reprlib.repr(value)}", "dropped")

@@ -35,6 +35,7 @@ from .scene.pose import Pose as Pose
 from .scene.prism import Prism as Prism
 from .scene.scene import Scene as Scene
 from .scene.settings import Settings as Settings
+from .scene.triangles import Triangles as Triangles
 from .simulation import Simulation as Simulation
 from .snapshot import Snapshot as Snapshot
 from .trajectory import Sample as Sample

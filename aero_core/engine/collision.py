@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import attrs
 
 from aero_core.engine.bodies import Bodies
-from aero_core.kernels import Floats, Ints, Record, Table, Vec3s, slot
+from aero_core.kernels import Floats, Ints, Record, Table, Vec3, Vec3s, slot
 from aero_core.scene.body import Shape
 from aero_core.scene.pose import Pose
 
@@ -20,6 +20,7 @@ class Collider:
         body: Its row in `Bodies`.
         pose: Its frame in that row's frame.
         movable: Whether forces move its body.
+        groups: The groups around it, outermost first: its `Body.shape_paths` entry less the last.
     """
 
     body: int
@@ -27,6 +28,7 @@ class Collider:
     shape: Shape
     pose: Pose
     movable: bool
+    groups: tuple[int, ...] = ()
 
 
 class ContactPoints(Table):
@@ -49,8 +51,9 @@ class ContactPoints(Table):
 class Collision(Record):
     """A collision backend. Register the class under `aero.collision`.
 
-    Two colliders can touch if they are on different bodies, one of them is movable, and their
-    bodies' rows, lower first, are not among the `ignored` pairs.
+    Two colliders can touch if they are on different bodies, one of them is movable, either's
+    group meets the other's mask, and their bodies' rows, lower first, are not among the `ignored`
+    pairs.
     """
 
     def __init__(self, colliders: Sequence[Collider], ignored: frozenset[tuple[int, int]]) -> None:
@@ -61,5 +64,16 @@ class Collision(Record):
         """Fill `found` with the points whose gap is at most the two colliders' margins together.
 
         The result depends on the poses and the margins alone, never on earlier calls.
+        """
+        raise NotImplementedError
+
+    @slot
+    def cast(
+        self, bodies: Bodies, origin: Vec3, direction: Vec3, length: float, mask: int
+    ) -> tuple[int, float, Vec3, Vec3]:
+        """The first collider that a ray enters within `length`: index, distance, point, normal.
+
+        The index is -1 if there is none. The ray passes through triggers, colliders whose group
+        misses `mask`, and solids that it starts in. `direction` may have any length.
         """
         raise NotImplementedError

@@ -21,8 +21,6 @@ from aero_core.scene.triangles import (
     as_triangles,
     fans,
     is_closed,
-    is_convex,
-    welded,
 )
 
 _FLAT = "a convex hull needs at least 4 points that do not lie in one plane"
@@ -95,8 +93,8 @@ class ConvexHull(Faceted):
 
     def __attrs_post_init__(self) -> None:
         check_indices(self.faces, len(self.vertices))
-        surface = welded(self.triangles())
-        if not is_closed(surface.faces) or not is_convex(surface, 1e-5):
+        surface = self.triangles().welded()
+        if not is_closed(surface.faces) or not surface.is_convex(1e-5):
             raise InputError(
                 "the faces of a convex hull must close a convex solid, "
                 "and run anticlockwise seen from outside"

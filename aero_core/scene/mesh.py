@@ -22,7 +22,6 @@ from aero_core.scene.triangles import (
     fans,
     is_closed,
     moments,
-    welded,
 )
 
 MAX_COORDINATE = 1e50
@@ -126,7 +125,7 @@ class Mesh(Faceted):
                 raise InputError(f"a polygon needs at least 3 corners, but has {len(rows)}")
             faces.append(range(len(corners), len(corners) + len(rows)))
             corners += rows
-        vertices, triangles = welded(as_triangles(corners, fans(faces)))
+        vertices, triangles = as_triangles(corners, fans(faces)).welded()
         return cls(vertices, list(dict.fromkeys(map(tuple, triangles.tolist()))))
 
     @classmethod
@@ -142,7 +141,7 @@ class Mesh(Faceted):
 
     @functools.cached_property
     def _closed(self) -> bool:
-        return is_closed(welded(self.triangles()).faces)
+        return is_closed(self.triangles().welded().faces)
 
     @property
     def closed(self) -> bool:

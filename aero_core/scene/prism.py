@@ -11,7 +11,7 @@ import numpy as np
 from aero_core.errors import InputError
 from aero_core.scene import checks
 from aero_core.scene.mesh import Faceted, rows_of
-from aero_core.scene.triangles import Triangles, as_triangles, welded
+from aero_core.scene.triangles import Triangles, as_triangles
 
 if TYPE_CHECKING:
     import shapely
@@ -103,4 +103,4 @@ class Prism(Faceted):
         for p, q in edges:
             if (q, p) not in edges:
                 corners += [(*p, low), (*q, low), (*q, high), (*p, low), (*q, high), (*p, high)]
-        return welded(as_triangles(corners, np.arange(len(corners))))
+        return as_triangles(corners, np.arange(len(corners))).welded()

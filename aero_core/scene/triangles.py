@@ -22,6 +22,49 @@ class Triangles(NamedTuple):
     vertices: Floats
     faces: Ints
 
+    def welded(self) -> Triangles:
+        """With equal vertices made one, and without unused ones or the faces that collapse."""
+        corners = self.vertices[self.faces].reshape(-1, 3) + 0.0  # -0.0 becomes 0.0.
+        vertices, index = np.unique(corners, axis=0, return_inverse=True)
+        faces = index.reshape(-1, 3)
+        return Triangles(vertices, faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)])
+
+    def area_vectors(self) -> Floats:
+        """Each face's normal times twice its area."""
+        a, b, c = self.vertices[self.faces.T]
+        return np.cross(b - a, c - a)
+
+    def signed_volume(self) -> float:
+        """Of a closed mesh; negative if its faces look inward."""
+        corners = self.vertices[self.faces[:, 0]] - self.vertices[:1]
+        return float((self.area_vectors() * corners).sum()) / 6
+
+    def is_convex(self, tolerance: float) -> bool:
+        """Whether a closed, welded mesh is one convex solid, to `tolerance` times its size.
+
+        It is if no edge is concave, and a point within sees each face from behind and all of them
+        under a solid angle of 4π, so exactly once.
+        """
+        vertices = self.vertices - self.vertices.mean(axis=0)
+        areas, (a, b, c) = self.area_vectors(), vertices[self.faces.T]
+        size = float(np.abs(vertices).max())
+        slack = tolerance * size * np.linalg.norm(areas, axis=1) + 1e-14 * size**3
+        volumes = (areas * a).sum(axis=1)
+        start, end, apex = (np.roll(self.faces, -k, axis=1).ravel() for k in range(3))
+        edge, twin = (
+            np.argsort(start * len(vertices) + end),
+            np.argsort(end * len(vertices) + start),
+        )
+        face, other = edge // 3, twin // 3
+        # Six times the volume between two faces; the larger face, as the surer one, judges it.
+        bulge = (areas[face] * vertices[apex[twin]]).sum(axis=1) - volumes[face]
+        if (volumes < -slack).any() or (bulge > np.maximum(slack[face], slack[other])).any():
+            return False
+        la, lb, lc = np.linalg.norm([a, b, c], axis=2)
+        dots = (a * b).sum(axis=1) * lc + (b * c).sum(axis=1) * la + (c * a).sum(axis=1) * lb
+        solid_angle = 2 * np.arctan2(volumes, la * lb * lc + dots).sum()
+        return bool(abs(solid_angle - 4 * math.pi) < 1 and volumes.sum() > 1e-14 * size**3)
+
 
 class Moments(NamedTuple):
     volume: float
@@ -50,56 +93,12 @@ def joined(parts: Iterable[Triangles]) -> Triangles:
     return Triangles(np.concatenate(vertices), np.concatenate(faces))
 
 
-def welded(mesh: Triangles) -> Triangles:
-    """With equal vertices made one, and without unused ones or the faces that collapse."""
-    corners = mesh.vertices[mesh.faces].reshape(-1, 3) + 0.0  # -0.0 becomes 0.0.
-    vertices, index = np.unique(corners, axis=0, return_inverse=True)
-    faces = index.reshape(-1, 3)
-    return Triangles(vertices, faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)])
-
-
 def is_closed(faces: Ints) -> bool:
     """Whether each edge is run through as often in one direction as in the other."""
     start, end = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
     count = start.max(initial=0) + 1
     forward, backward = np.sort(start * count + end), np.sort(end * count + start)
     return len(faces) > 0 and bool((forward == backward).all())
-
-
-def area_vectors(mesh: Triangles) -> Floats:
-    """Each face's normal times twice its area."""
-    a, b, c = mesh.vertices[mesh.faces.T]
-    return np.cross(b - a, c - a)
-
-
-def signed_volume(mesh: Triangles) -> float:
-    """Of a closed mesh; negative if its faces look inward."""
-    corners = mesh.vertices[mesh.faces[:, 0]] - mesh.vertices[:1]
-    return float((area_vectors(mesh) * corners).sum()) / 6
-
-
-def is_convex(mesh: Triangles, tolerance: float) -> bool:
-    """Whether a closed, welded mesh is one convex solid, to `tolerance` times its size.
-
-    It is if no edge is concave, and a point within sees each face from behind and all of them
-    under a solid angle of 4π, so exactly once.
-    """
-    vertices = mesh.vertices - mesh.vertices.mean(axis=0)
-    areas, (a, b, c) = area_vectors(mesh), vertices[mesh.faces.T]
-    size = float(np.abs(vertices).max())
-    slack = tolerance * size * np.linalg.norm(areas, axis=1) + 1e-14 * size**3
-    volumes = (areas * a).sum(axis=1)
-    start, end, apex = (np.roll(mesh.faces, -k, axis=1).ravel() for k in range(3))
-    edge, twin = np.argsort(start * len(vertices) + end), np.argsort(end * len(vertices) + start)
-    face, other = edge // 3, twin // 3
-    # Six times the volume between two faces; the larger face, as the surer one, judges it.
-    bulge = (areas[face] * vertices[apex[twin]]).sum(axis=1) - volumes[face]
-    if (volumes < -slack).any() or (bulge > np.maximum(slack[face], slack[other])).any():
-        return False
-    la, lb, lc = np.linalg.norm([a, b, c], axis=2)
-    dots = (a * b).sum(axis=1) * lc + (b * c).sum(axis=1) * la + (c * a).sum(axis=1) * lb
-    solid_angle = 2 * np.arctan2(volumes, la * lb * lc + dots).sum()
-    return bool(abs(solid_angle - 4 * math.pi) < 1 and volumes.sum() > 1e-14 * size**3)
 
 
 def moments(mesh: Triangles, *, solid: bool) -> Moments:
@@ -114,7 +113,7 @@ def moments(mesh: Triangles, *, solid: bool) -> Moments:
     corners = mesh.vertices[mesh.faces]
     middle = (corners.min(axis=(0, 1)) + corners.max(axis=(0, 1))) / 2
     corners = corners - middle
-    areas = area_vectors(mesh)
+    areas = mesh.area_vectors()
     weights = (areas * corners[:, 0]).sum(axis=1) / 6 if solid else np.linalg.norm(areas, axis=1)
     whole = float(weights.sum())
     if abs(whole) <= 1e-14 * np.abs(weights).sum():
@@ -148,7 +147,7 @@ def revolved(profile: Sequence[tuple[float, float]], segments: int) -> Triangles
     ahead = np.roll(index, -1, axis=1)
     lower = np.stack([index[:-1], ahead[:-1], ahead[1:]], axis=-1)
     upper = np.stack([index[:-1], ahead[1:], index[1:]], axis=-1)
-    return welded(as_triangles(np.stack(rings, axis=-1), [lower, upper]))
+    return as_triangles(np.stack(rings, axis=-1), [lower, upper]).welded()
 
 
 def rounded(radius: float, height: float, segments: int) -> Triangles:

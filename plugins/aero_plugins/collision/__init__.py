@@ -1,0 +1,1 @@
+"""Collision detection: three broad phases over one narrow phase."""

@@ -1,0 +1,131 @@
+"""Axis-aligned boxes, and a tree of them."""
+
+from __future__ import annotations
+
+from aero_core.kernels import (
+    Mat3,
+    Record,
+    Vec3,
+    Vec3s,
+    each,
+    formula,
+    kernel,
+    maximum,
+    minimum,
+    slot,
+)
+
+HUGE = 1e100
+"""Stands for infinity, but can be squared and multiplied by zero."""
+ONES = Vec3(1.0, 1.0, 1.0)
+
+
+@formula
+def lowest(a: Vec3, b: Vec3) -> Vec3:
+    return Vec3(minimum(a.x, b.x), minimum(a.y, b.y), minimum(a.z, b.z))
+
+
+@formula
+def highest(a: Vec3, b: Vec3) -> Vec3:
+    return Vec3(maximum(a.x, b.x), maximum(a.y, b.y), maximum(a.z, b.z))
+
+
+@formula
+def magnitudes(a: Vec3) -> Vec3:
+    return Vec3(abs(a.x), abs(a.y), abs(a.z))
+
+
+@formula
+def at_most(a: Vec3, b: Vec3) -> bool:
+    return (a.x <= b.x) & (a.y <= b.y) & (a.z <= b.z)
+
+
+@formula
+def overlap(low: Vec3, high: Vec3, other_low: Vec3, other_high: Vec3) -> bool:
+    return at_most(low, other_high) & at_most(other_low, high)
+
+
+@formula
+def turned_extent(rotation: Mat3, half: Vec3) -> Vec3:
+    """The half sizes of the axis-aligned box around a turned box."""
+    return Mat3(magnitudes(rotation.x), magnitudes(rotation.y), magnitudes(rotation.z)) @ half
+
+
+@kernel
+def ray_meets(low: Vec3, high: Vec3, origin: Vec3, direction: Vec3, length: float) -> bool:
+    enter, leave = 0.0, length
+    for axis in range(3):
+        near, far, rate = low[axis] - origin[axis], high[axis] - origin[axis], direction[axis]
+        if rate > 1e-200:
+            enter, leave = max(enter, near / rate), min(leave, far / rate)
+        elif rate < -1e-200:
+            enter, leave = max(enter, far / rate), min(leave, near / rate)
+        elif near > 0.0 or far < 0.0:
+            return False
+    return enter <= leave
+
+
+@kernel
+def past(node: int) -> int:
+    """The node that a depth-first walk meets after all below `node`; 0 at the end."""
+    while node & 1:
+        node >>= 1
+    return node + 1 if node else 0
+
+
+class BoxTree(Record):
+    """A complete binary tree: node 1 is the root, and node k holds nodes 2k and 2k + 1.
+
+    Item k is node `width + k`. The tree is tight if neighbouring items lie near each other.
+    """
+
+    width: int
+    low: Vec3s
+    high: Vec3s
+
+    def __init__(self, low: Vec3s, high: Vec3s) -> None:
+        self.width, self.low, self.high = len(low) // 2, low, high
+
+    @classmethod
+    def empty(cls, items: int) -> BoxTree:
+        nodes = 2 << max(items - 1, 0).bit_length()
+        tree = cls(Vec3s.zeros(nodes), Vec3s.zeros(nodes))
+        tree.low.array[:], tree.high.array[:] = 4 * HUGE, -4 * HUGE
+        return tree
+
+    @kernel
+    def refit(self) -> None:
+        """Fit every inner node around its items."""
+        level = self.width // 2
+        while level > 0:
+            for node in each(level, 2 * level):
+                self.low[node] = lowest(self.low[2 * node], self.low[2 * node + 1])
+                self.high[node] = highest(self.high[2 * node], self.high[2 * node + 1])
+            level //= 2
+
+    @slot
+    @kernel
+    def next_in_box(self, item: int, low: Vec3, high: Vec3) -> int:
+        """The first item after `item` whose box meets this one, or -1. Start from -1."""
+        node = past(self.width + item) if item >= 0 else 1
+        while node > 0:
+            if not overlap(low, high, self.low[node], self.high[node]):
+                node = past(node)
+            elif node >= self.width:
+                return node - self.width
+            else:
+                node *= 2
+        return -1
+
+    @kernel
+    def next_on_ray(self, item: int, origin: Vec3, direction: Vec3, length: float) -> int:
+        """The first item after `item` whose box the ray meets, or -1. Start from -1."""
+        node = past(self.width + item) if item >= 0 else 1
+        while node > 0:
+            if not ray_meets(self.low[node], self.high[node], origin, direction, length):
+                node = past(node)
+            elif node >= self.width:
+                return node - self.width
+            else:
+                node *= 2
+        return -1

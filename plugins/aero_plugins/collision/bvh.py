@@ -1,0 +1,201 @@
+"""The default: a tree of boxes with room to move, and a list of pairs that is kept up to date."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from aero_core.hooks import hookimpl
+from aero_core.kernels import (
+    Floats,
+    Ints,
+    Vec3s,
+    dot,
+    each,
+    formula,
+    kernel,
+    largest,
+    maximum,
+    minimum,
+    norm,
+    slot,
+    where,
+)
+from aero_core.plugin import Bodies, Collider, ContactPoints
+from aero_plugins.collision.boxes import HUGE, ONES, BoxTree, at_most, highest, lowest
+from aero_plugins.collision.colliders import PLANE
+from aero_plugins.collision.convex import largest_axis
+from aero_plugins.collision.detector import Detector
+
+
+@formula
+def _room_for(margin: float, size: float) -> float:
+    """The margin, and space for a few more steps like it. More space lists more pairs."""
+    return margin + maximum(0.15 * size, minimum(4.0 * margin, maximum(0.5 * size, margin)))
+
+
+class Bvh(Detector):
+    """A bounding volume hierarchy, which looks again only around what has moved far.
+
+    Each collider has a box and a sphere with room to spare. The list holds every pair that can
+    touch while all stay within those, so which pairs it holds besides changes no contact.
+    """
+
+    tree: BoxTree
+    order: Ints
+    """The collider of each of the tree's items. The unbounded ones come last."""
+    item: Ints
+    bounded: int
+    size: Floats
+    room: Floats
+    anchor: Vec3s
+    facing: Vec3s
+    """A plane's normal. Like `anchor`, the position, it is from when the pairs were listed."""
+    stale: Ints
+    renewals: int
+    """Colliders listed anew since the tree was ordered."""
+
+    def __init__(self, colliders: Sequence[Collider], ignored: frozenset[tuple[int, int]]) -> None:
+        super().__init__(colliders, ignored)
+        count, unbounded = len(colliders), self.shapes.kind >= PLANE
+        self.tree = BoxTree.empty(count)
+        self.order = np.argsort(unbounded, kind="stable")
+        self.item = np.argsort(self.order)
+        self.bounded = count - int(unbounded.sum())
+        reaches = np.sort(self.shapes.reach[~unbounded])
+        self.size = np.minimum(self.shapes.reach, reaches[len(reaches) // 2] if len(reaches) else 0)
+        self.room = np.full(count, -1.0)
+        self.anchor, self.facing = Vec3s.zeros(count), Vec3s.zeros(count)
+        self.stale = np.zeros(count, dtype=np.int64)
+        self.renewals = 8 * count
+
+    @kernel
+    def detect(self, bodies: Bodies, margin: Floats, found: ContactPoints) -> None:
+        self.shapes.place(bodies, margin)
+        if self._mark_stale(margin, 0.0):
+            self.renew(margin)
+        self.narrow.collide(margin, found)
+
+    @kernel
+    def _mark_stale(self, margin: Floats, reserve: float) -> bool:
+        """Mark those with less than this share of their spare room left, or with far too much."""
+        shapes, tree, found = self.shapes, self.tree, 0.0
+        for k in each(0, shapes.count):
+            node, room = tree.width + self.item[k], self.room[k]
+            kept = reserve * (room - margin[k])
+            moved, spare = shapes.position[k] - self.anchor[k], room - margin[k] - kept
+            turned = shapes.rotation[k].z - self.facing[k]
+            fits = (
+                (spare >= 0.0)
+                & (dot(moved, moved) <= spare * spare)
+                & (room <= 2.0 * _room_for(margin[k], self.size[k]) + 1e-6)
+                & ((shapes.kind[k] != PLANE) | (dot(turned, turned) == 0.0))
+                & at_most(tree.low[node], shapes.low[k] - ONES * kept)
+                & at_most(shapes.high[k] + ONES * kept, tree.high[node])
+            )
+            self.stale[k] = where(fits, 0, 1)
+            found = max(found, largest(where(fits, 0.0, 1.0)))
+        return found > 0.0
+
+    @slot
+    @kernel
+    def renew(self, margin: Floats) -> None:
+        """List anew the pairs of all that have left their room, or soon will."""
+        shapes, pairs, stale = self.shapes, self.narrow.pairs, self.stale
+        self._mark_stale(margin, 0.3)
+        if self.renewals >= 8 * shapes.count:
+            self._reorder()
+        before = self.renewals
+        for k in range(shapes.count):
+            if stale[k]:
+                self._give_room(k, margin[k])
+        self.tree.refit()
+        kept = 0
+        for row in range(pairs.count):
+            a, b = pairs.first[row], pairs.second[row]
+            pairs.first[kept] = a
+            pairs.second[kept] = b
+            kept += 1 - (stale[a] | stale[b])
+        pairs.count = kept
+        for item in range(shapes.count):
+            if stale[self.order[item]]:
+                self._list_pairs(item, self.renewals - before == shapes.count)
+        self.narrow.sort_pairs()
+
+    @kernel
+    def _give_room(self, k: int, margin: float) -> None:
+        shapes, node = self.shapes, self.tree.width + self.item[k]
+        self.room[k] = _room_for(margin, self.size[k]) + 1e-9
+        self.anchor[k] = shapes.position[k]
+        self.facing[k] = shapes.rotation[k].z
+        spare = ONES * (self.room[k] - margin)
+        low, high = shapes.low[k] - spare, shapes.high[k] + spare
+        lost = not at_most(low, high)  # A pose that is not a number must not spoil the tree.
+        self.tree.low[node] = ONES * (4.0 * HUGE) if lost else low
+        self.tree.high[node] = ONES * (-4.0 * HUGE) if lost else high
+        self.renewals += 1
+
+    @kernel
+    def _list_pairs(self, item: int, only_later: bool) -> None:
+        tree, a = self.tree, self.order[item]
+        low, high = tree.low[tree.width + item], tree.high[tree.width + item]
+        other = tree.next_in_box(item if only_later else -1, low, high)
+        while 0 <= other < self.shapes.count:
+            b = self.order[other]
+            unlisted = other > item or not self.stale[b]
+            if unlisted and self._near(a, b) and self.shapes.may_touch(a, b):
+                self.narrow.pairs.add(a, b)
+            other = tree.next_in_box(other, low, high)
+
+    @kernel
+    def _near(self, a: int, b: int) -> bool:
+        shapes = self.shapes
+        if shapes.kind[a] == PLANE:
+            a, b = b, a
+        apart = self.anchor[a] - self.anchor[b]
+        reach = shapes.reach[a] + self.room[a] + self.room[b]
+        if shapes.kind[b] == PLANE:
+            return bool(dot(apart, self.facing[b]) <= reach * (1.0 + 1e-6))
+        return bool(norm(apart) <= (reach + shapes.reach[b]) * (1.0 + 1e-6))
+
+    @kernel
+    def _reorder(self) -> None:
+        """Halve every node across its longest side. All colliders become stale."""
+        position, span = self.shapes.position, self.tree.width
+        while span > 2:
+            for start in range(0, self.bounded - span // 2, span):
+                stop, low, high = min(start + span, self.bounded), ONES * HUGE, ONES * -HUGE
+                for item in range(start, stop):
+                    point = position[self.order[item]]
+                    low, high = lowest(low, point), highest(high, point)
+                self._split(start, stop - 1, start + span // 2, largest_axis(high - low))
+            span //= 2
+        for item in range(self.shapes.count):
+            self.item[self.order[item]] = item
+            self.stale[item] = 1
+        self.renewals = 0
+
+    @kernel
+    def _split(self, first: int, last: int, middle: int, axis: int) -> None:
+        """Hoare's selection: bring the items that are lower along `axis` before `middle`."""
+        order, position = self.order, self.shapes.position
+        while first < last:
+            pivot, i, j = position[order[middle]][axis], first, last
+            while i <= j:
+                while position[order[i]][axis] < pivot:
+                    i += 1
+                while position[order[j]][axis] > pivot:
+                    j -= 1
+                if i <= j:
+                    order[i], order[j] = order[j], order[i]
+                    i, j = i + 1, j - 1
+            if j < middle:
+                first = i
+            if middle < i:
+                last = j
+
+
+@hookimpl
+def aero_collision() -> dict[str, object]:
+    return {"bvh": Bvh}

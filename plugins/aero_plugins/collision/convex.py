@@ -1,0 +1,238 @@
+"""One convex shape, or one piece of a concave one: its support points and its features."""
+
+from __future__ import annotations
+
+import math
+
+from aero_core.kernels import (
+    TINY,
+    UNIT_X,
+    UNIT_Z,
+    ZERO,
+    Mat3,
+    Record,
+    Table,
+    Vec3,
+    Vec3s,
+    cross,
+    dot,
+    kernel,
+    norm,
+    slot,
+    times,
+    transposed_times,
+    unit,
+)
+from aero_plugins.collision.boxes import magnitudes
+from aero_plugins.collision.colliders import BOX, CAPSULE, CYLINDER, ELLIPSOID, HULL, Colliders
+from aero_plugins.collision.pieces import Pieces
+
+UPRIGHT = 1e-6
+"""Under this tilt, in radians, a cylinder stands on four points that are fixed to its rim."""
+
+
+@kernel
+def largest_axis(v: Vec3) -> int:
+    if v.x >= v.y and v.x >= v.z:
+        return 0
+    return 1 if v.y >= v.z else 2
+
+
+@kernel
+def sign(x: float) -> float:
+    return -1.0 if x < 0.0 else 1.0
+
+
+class Feature(Table):
+    """The part of a shape that faces some direction: a point, a segment, a polygon or a disc.
+
+    A polygon's corners run anticlockwise about `normal`. A disc's are four points of its rim.
+    """
+
+    corner: Vec3s
+    normal: Vec3
+    """Zero unless the feature has an area."""
+    centre: Vec3
+    radius: float
+    """Zero unless it is a disc."""
+    across: Vec3
+    """To the opposite face of a box or a cylinder."""
+
+    @kernel
+    def set_four(self, centre: Vec3, u: Vec3, v: Vec3) -> None:
+        self.count = 4
+        self.corner[0] = centre + u
+        self.corner[1] = centre + v
+        self.corner[2] = centre - u
+        self.corner[3] = centre - v
+
+
+class Convex(Record):
+    """A core, grown all round by `radius`. Directions are unit vectors in world axes."""
+
+    kind: int
+    position: Vec3
+    rotation: Mat3
+    half: Vec3
+    radius: float
+    reach: float
+    centre: Vec3
+    """A point inside."""
+    library: list[Pieces]
+    pieces_at: int
+    piece: int
+    feature: Feature
+
+    def __init__(self, library: list[Pieces]) -> None:
+        self.library = library
+        self.feature = Feature(capacity=8)
+
+    @slot
+    @kernel
+    def load(self, shapes: Colliders, collider: int, origin: Vec3) -> None:
+        self.kind = min(shapes.kind[collider], HULL)
+        self.position = shapes.position[collider] - origin
+        self.rotation = shapes.rotation[collider]
+        self.half = shapes.half[collider]
+        self.radius = shapes.radius[collider]
+        self.reach = shapes.reach[collider]
+        self.centre = self.position
+        if self.kind == HULL:
+            self.pieces_at = shapes.pieces_at[collider]
+            if shapes.kind[collider] == HULL:
+                self.select(0)
+
+    @kernel
+    def pieces(self) -> Pieces:
+        return self.library[self.pieces_at]
+
+    @kernel
+    def select(self, piece: int) -> None:
+        self.piece = piece
+        self.reach = self.pieces().reach[piece]
+        self.centre = self.placed(self.pieces().centre[piece])
+
+    @kernel
+    def placed(self, point: Vec3) -> Vec3:
+        return self.position + self.rotation @ point
+
+    @kernel
+    def local(self, point: Vec3) -> Vec3:
+        return transposed_times(self.rotation, point - self.position)
+
+    @kernel
+    def is_triangle(self) -> bool:
+        return self.kind == HULL and self.pieces().thin
+
+    @slot
+    @kernel
+    def support(self, direction: Vec3) -> Vec3:
+        """The core's farthest point along `direction`."""
+        d, half = transposed_times(self.rotation, direction), self.half
+        if self.kind == HULL:
+            point = self.pieces().vertex[self.pieces().farthest(self.piece, d)]
+        elif self.kind == CYLINDER:
+            point = _radial(d) * half.x + UNIT_Z * (sign(d.z) * half.z)
+        elif self.kind == ELLIPSOID:
+            point = times(half, unit(times(half, d)))
+        else:
+            point = Vec3(sign(d.x) * half.x, sign(d.y) * half.y, sign(d.z) * half.z)
+        return self.placed(point)
+
+    @kernel
+    def height(self, direction: Vec3) -> float:
+        """How far the shape reaches along `direction`."""
+        return dot(self.support(direction), direction) + self.radius
+
+    @kernel
+    def swell(self, direction: Vec3) -> Vec3:
+        """From the axis of a capsule or a cylinder to its side."""
+        if self.kind == CYLINDER:
+            d = transposed_times(self.rotation, direction)
+            return self.rotation @ _radial(d) * self.half.x
+        return direction * self.radius
+
+    @kernel
+    def normal_under(self, point: Vec3) -> Vec3:
+        """The normal of the flat face that `point` stands highest over; zero if there is none."""
+        p = self.local(point)
+        if self.kind == HULL:
+            face, height = self.pieces().face_under(self.piece, p)
+            turn = sign(height) if self.pieces().thin else 1.0
+            return self.rotation @ self.pieces().normal[face] * turn
+        if self.kind < CYLINDER:
+            return ZERO
+        axis = 2 if self.kind == CYLINDER else largest_axis(magnitudes(p) - self.half)
+        return self.rotation[axis] * sign(p[axis])
+
+    @slot
+    @kernel
+    def face(self, direction: Vec3) -> None:
+        """Set `feature` to the part of the surface that faces `direction`."""
+        feature, d = self.feature, transposed_times(self.rotation, direction)
+        feature.normal = ZERO
+        feature.across = ZERO
+        feature.radius = 0.0
+        if self.kind == BOX:
+            self._box_face(d)
+        elif self.kind == HULL:
+            self._piece_face(d)
+        elif self.kind == CYLINDER and abs(d.z) > 0.7:
+            self._cap(d)
+        elif self.kind == CYLINDER or self.kind == CAPSULE:
+            middle, along = self.position + self.swell(direction), self.rotation.z * self.half.z
+            feature.count = 2
+            feature.corner[0] = middle - along
+            feature.corner[1] = middle + along
+        else:
+            feature.count = 1
+            feature.corner[0] = self.support(direction) + direction * self.radius
+
+    @kernel
+    def _box_face(self, d: Vec3) -> None:
+        feature, half = self.feature, self.half
+        axis = largest_axis(magnitudes(d))
+        thinnest = largest_axis(-half)
+        if half[thinnest] <= 1e-9 * self.reach:
+            axis = thinnest  # A plate's other faces have no area.
+        i, j, side = (axis + 1) % 3, (axis + 2) % 3, sign(d[axis])
+        normal = self.rotation[axis] * side
+        u, v = self.rotation[i] * half[i], self.rotation[j] * (side * half[j])
+        feature.set_four(self.position + normal * half[axis], u + v, v - u)
+        feature.across = normal * (-2.0 * half[axis])
+        if min(half[i], half[j]) > 1e-9 * self.reach:
+            feature.normal = normal
+
+    @kernel
+    def _cap(self, d: Vec3) -> None:
+        feature, normal = self.feature, self.rotation.z * sign(d.z)
+        tilted = math.sqrt(d.x * d.x + d.y * d.y) > UPRIGHT
+        spoke = self.rotation @ (_radial(d) if tilted else UNIT_X) * self.half.x
+        feature.normal = normal
+        feature.centre = self.position + normal * self.half.z
+        feature.radius = self.half.x
+        feature.across = normal * (-2.0 * self.half.z)
+        feature.set_four(feature.centre, spoke, cross(normal, spoke))
+
+    @kernel
+    def _piece_face(self, d: Vec3) -> None:
+        feature, pieces, face = self.feature, self.pieces(), self.piece
+        if not pieces.thin:
+            face = pieces.face_at(self.piece, pieces.farthest(self.piece, d), d)
+        start = pieces.first_corner[face]
+        count = pieces.first_corner[face + 1] - start
+        back = pieces.thin and dot(pieces.normal[face], d) < 0.0
+        feature.reserve(count)
+        feature.count = count
+        feature.normal = self.rotation @ pieces.normal[face] * (-1.0 if back else 1.0)
+        for k in range(count):
+            vertex = pieces.vertex[pieces.corner[start + k]]
+            feature.corner[count - 1 - k if back else k] = self.placed(vertex)
+
+
+@kernel
+def _radial(d: Vec3) -> Vec3:
+    """The unit vector along the part of `d` at right angles to z; zero if there is none."""
+    flat = Vec3(d.x, d.y, 0.0)
+    length = norm(flat)
+    return flat / (length + TINY) if length > 1e-100 else ZERO

@@ -1,0 +1,102 @@
+"""Spheres and capsules, where the nearest points have closed forms."""
+
+from __future__ import annotations
+
+import math
+
+from aero_core.kernels import (
+    IDENTITY,
+    UNIT_X,
+    UNIT_Z,
+    Record,
+    Vec3,
+    clamp,
+    cross,
+    dot,
+    kernel,
+    norm,
+    perpendicular,
+    slot,
+    transposed_times,
+    unit,
+)
+from aero_plugins.collision.boxes import highest, lowest, magnitudes
+from aero_plugins.collision.colliders import BOX, Colliders
+from aero_plugins.collision.convex import largest_axis, sign
+from aero_plugins.collision.patch import Patch
+
+
+@kernel
+def _from_box(p: Vec3, half: Vec3) -> tuple[float, Vec3]:
+    """The signed distance of a point from the surface, and the outward normal."""
+    outside = p - lowest(highest(p, -half), half)
+    distance = norm(outside)
+    if distance > 1e-100:
+        return distance, outside / distance
+    heights = magnitudes(p) - half
+    axis = largest_axis(heights)
+    return heights[axis], IDENTITY[axis] * sign(p[axis])
+
+
+@kernel
+def _from_cylinder(p: Vec3, half: Vec3) -> tuple[float, Vec3]:
+    off_axis = math.sqrt(p.x * p.x + p.y * p.y)
+    radial = Vec3(p.x, p.y, 0.0) / off_axis if off_axis > 1e-100 else UNIT_X
+    axial, aside, above = UNIT_Z * sign(p.z), off_axis - half.x, abs(p.z) - half.z
+    if aside > 1e-100 and above > 1e-100:
+        distance = math.sqrt(aside * aside + above * above)
+        return distance, (radial * aside + axial * above) / distance
+    if aside > above:
+        return aside, radial
+    return above, axial
+
+
+@kernel
+def _add_spheres(
+    p: Vec3, q: Vec3, radius_p: float, radius_q: float, otherwise: Vec3, patch: Patch
+) -> None:
+    """`otherwise` is the normal if the centres coincide."""
+    distance = norm(q - p)
+    normal = (q - p) / distance if distance > 1e-12 * (radius_p + radius_q) + 1e-100 else otherwise
+    gap = distance - radius_p - radius_q
+    patch.add(p + normal * (radius_p + 0.5 * gap), normal, gap)
+
+
+class RoundedPair(Record):
+    @slot
+    @kernel
+    def sphere_on_solid(self, shapes: Colliders, a: int, b: int, patch: Patch) -> None:
+        """A sphere against a box or a cylinder."""
+        rotation = shapes.rotation[b]
+        centre = transposed_times(rotation, shapes.position[a] - shapes.position[b])
+        if shapes.kind[b] == BOX:
+            distance, outward = _from_box(centre, shapes.half[b])
+        else:
+            distance, outward = _from_cylinder(centre, shapes.half[b])
+        normal, radius = -(rotation @ outward), shapes.radius[a]
+        patch.add(normal * (0.5 * (distance + radius)), normal, distance - radius)
+
+    @slot
+    @kernel
+    def capsules(self, shapes: Colliders, a: int, b: int, patch: Patch) -> None:
+        """Two capsules, of which the first may be a sphere."""
+        u, v = shapes.rotation[a].z, shapes.rotation[b].z
+        half_a, half_b = shapes.half[a].z, shapes.half[b].z
+        radius_a, radius_b = shapes.radius[a], shapes.radius[b]
+        apart, across = shapes.position[b] - shapes.position[a], cross(u, v)
+        sine, cosine = norm(across), dot(u, v)
+        otherwise = unit(across) if sine > 1e-9 else perpendicular(v)
+        s = dot(cross(apart, v), across) / (sine * sine) if sine > 1e-14 else 0.0
+        t = clamp(dot(u * clamp(s, -half_a, half_a) - apart, v), -half_b, half_b)
+        s = clamp(dot(apart + v * t, u), -half_a, half_a)
+        # Side by side, they rest on both ends of the stretch that they share.
+        low = max(-half_a, dot(apart, u) - half_b * abs(cosine))
+        high = min(half_a, dot(apart, u) + half_b * abs(cosine))
+        for k in range(2 if sine < 0.05 and low < high else 0):
+            end = u * (high if k else low)
+            nearest = apart + v * clamp(dot(end - apart, v), -half_b, half_b)
+            _add_spheres(end, nearest, radius_a, radius_b, otherwise, patch)
+        _add_spheres(u * s, apart + v * t, radius_a, radius_b, otherwise, patch)
+        size = min(shapes.reach[a], shapes.reach[b])
+        if patch.count == 3 and patch.gap[2] >= min(patch.gap[0], patch.gap[1]) - 1e-9 * size:
+            patch.count = 2

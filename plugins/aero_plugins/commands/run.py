@@ -13,6 +13,7 @@ import attrs
 
 import aero_core as aero
 from aero_core.files import uninterrupted, write_run
+from aero_core.formats import RunWriter
 from aero_core.hooks import hookimpl
 from aero_plugins.commands import arguments
 from aero_plugins.commands.arguments import option
@@ -32,7 +33,7 @@ def run(
         float | None, option(value="S", help="The step; a first guess if it is adaptive.")
     ] = None,
     sample: Annotated[
-        float | None, option(value="S", help="Time between samples. Default: 0.01, or a longer dt.")
+        float | None, option(value="S", help="Time between samples. Default: about 0.01.")
     ] = None,
     integrator: Annotated[
         str | None, option(value="NAME", help="Default: the scene's, else verlet.")
@@ -75,9 +76,8 @@ def run(
         scene = arguments.read_scene(
             path, format, options, tables=tables, materials=materials, config=config, state=state
         )
-        simulation = aero.Simulation(scene, backend=backend, collision=collision, **settings)
-        recording = _Recording(simulation, outputs or ())
-        recording.run(duration, sample)
+        recording = _Recording(scene, outputs or ())
+        recording.run(duration, sample, backend=backend, collision=collision, **settings)
     (print_json if as_json else _print_text)(recording.result())
     if recording.stop is not None:
         raise recording.stop
@@ -96,33 +96,36 @@ def _refuse_overwriting(inputs: Sequence[Path | None], outputs: Sequence[Path]) 
 class _Recording:
     """A run on its way into files. `stop` is what ended it early."""
 
-    simulation: aero.Simulation
+    scene: aero.Scene
     outputs: Sequence[Path]
+    simulation: aero.Simulation = attrs.field(init=False)
     samples: int = 0
     stop: KeyboardInterrupt | aero.SimulationError | None = None
 
-    def run(self, duration: float, interval: float | None) -> None:
+    def run(self, duration: float, interval: float | None, **choices: Any) -> None:
         try:
-            self._stream(duration, interval)
-        except aero.SimulationError as error:
-            self.stop = error
-        except KeyboardInterrupt as interrupt:
-            self.stop = interrupt
-            logging.getLogger("aero").warning("interrupted at t = %g s", self.simulation.time)
+            with contextlib.ExitStack() as files:
+                # The files come first, since setting up can mean a minute of compiling.
+                writers = [files.enter_context(write_run(self.scene, p)) for p in self.outputs]
+                self.simulation = aero.Simulation(self.scene, **choices)
+                self._stream(writers, duration, interval)
+        except (KeyboardInterrupt, aero.SimulationError) as stop:
+            if not self.samples:
+                raise
+            self.stop = stop
+            if isinstance(stop, KeyboardInterrupt):
+                logging.getLogger("aero").warning("interrupted at t = %g s", self.simulation.time)
 
-    def _stream(self, duration: float, interval: float | None) -> None:
-        scene, start = self.simulation.scene, self.simulation.time
-        with contextlib.ExitStack() as stack:
-            writers = [stack.enter_context(write_run(scene, path)) for path in self.outputs]
-            accelerations = any(writer.needs_accelerations for writer in writers)
-            samples = self.simulation.samples(duration, interval, accelerations=accelerations)
-            show = stack.enter_context(progress(duration))
+    def _stream(self, writers: list[RunWriter], duration: float, interval: float | None) -> None:
+        accelerations = any(writer.needs_accelerations for writer in writers)
+        samples = self.simulation.samples(duration, interval, accelerations=accelerations)
+        with progress(duration) as show:
             for sample in samples:
                 with uninterrupted():  # So that all files end on the same sample.
                     for writer in writers:
                         writer.write(sample)
                     self.samples += 1
-                show(sample.time - start)
+                show(sample.time - self.scene.time)
 
     def result(self) -> dict[str, Any]:
         summary = self.simulation.summary
@@ -135,7 +138,7 @@ class _Recording:
             **attrs.asdict(summary),
             "energy_change": summary.energy - summary.initial_energy,
             "samples": self.samples,
-            "outputs": [str(path) for path in self.outputs if self.samples],
+            "outputs": [str(path) for path in self.outputs],
         }
 
 
@@ -153,6 +156,8 @@ def _print_text(result: dict[str, Any]) -> None:
         "steps": str(result["steps"]),
         "subdivided steps": result["subdivided_steps"],
         "rejected steps": result["rejected_steps"],
+        "steps over tolerance": result["forced_steps"],
+        "early bounces": result["early_bounces"],
         "wall time": f"{result['wall_time']:.3g} s",
         "compile time": compiling >= 0.05 and f"{compiling:.3g} s",
         "energy change": f"{change:+z.3g} J, from {initial:z.6g} J",

@@ -152,3 +152,22 @@ def grid(cells, size=4.0, height=lambda x, y: 0 * x):
     a, b, c, d = k[:-1, :-1], k[1:, :-1], k[1:, 1:], k[:-1, 1:]
     faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
     return aero.Mesh(np.stack([x, y, height(x, y)], axis=-1).reshape(-1, 3), faces)
+
+
+def _tile(left, front, right, back):
+    return [(left, front, 0), (left, back, 0), (right, back, 0), (right, front, 0)]
+
+
+_NOTCHED = aero.Prism([(-4, -4), (0, -3), (4, -4), (3, 0.2), (4, 4), (0.1, 3), (-4, 4), (-3, 0)], 1)
+# Level floors at z = 0. The corners of the level's tiles meet the middle of others' edges.
+FLOORS = {
+    "plane": fixed(aero.Plane()),
+    "box": fixed(aero.Box((8, 8, 1)), (0, 0, -0.5)),
+    "bounded plane": fixed(aero.BoundedPlane((8, 8))),
+    "open mesh": fixed(grid(8, 8.0)),
+    "closed mesh": fixed(aero.Mesh(*_NOTCHED.triangles()), (0, 0, -0.5)),
+    "level": fixed(
+        aero.Mesh.from_bsp([[_tile(-4, -4, 0, 4)], [_tile(0, -4, 4, 0.1), _tile(0, 0.1, 4, 4)]])
+    ),
+    "prism": fixed(_NOTCHED, (0, 0, -0.5)),
+}

@@ -70,7 +70,7 @@ class Distance(Record):
     horizon: Ints
 
     def __init__(self, a: Convex, b: Convex) -> None:
-        self.a, self.b = a, b
+        self.a, self.b, self.witness = a, b, ZERO
         self.vertex, self.source = Vec3s.zeros(_MOST_STEPS + 4), Vec3s.zeros(_MOST_STEPS + 4)
         self.faces = Faces(capacity=4 * _MOST_STEPS)
         self.horizon = np.zeros(6 * self.faces.capacity, dtype=np.int64)
@@ -169,17 +169,20 @@ class Distance(Record):
         faces, scale = self.faces, self.a.reach + self.b.reach
         if not self._tetrahedron(1e-13 * scale):
             return
+        depth = -HUGE
         for _ in range(_MOST_STEPS):
             best = 0
             for face in range(faces.count):
                 if faces.offset[face] < faces.offset[best]:
                     best = face
-            normal = faces.normal[best]
+            if depth > 0.0 and faces.offset[best] < depth - 1e-9 * scale:
+                return  # The polytope can only grow, so rounding has broken it.
+            normal, depth = faces.normal[best], faces.offset[best]
             vertex = self._probe(-normal)
             self._witness_on(best)
-            if dot(vertex, normal) - faces.offset[best] <= 1e-13 * scale:
+            if dot(vertex, normal) - depth <= 1e-13 * scale:
                 return
-            if not self._expand(vertex, 1e-14 * scale):
+            if not self._expand(best, vertex, 1e-14 * scale):
                 return
 
     @kernel
@@ -230,27 +233,46 @@ class Distance(Record):
             self.witness = self.source[p] * (1.0 - s - t) + self.source[q] * s + self.source[r] * t
 
     @kernel
-    def _expand(self, vertex: Vec3, tolerance: float) -> bool:
-        """Replace the faces that see the new vertex by a cone to it. False if there is no room."""
-        faces, edges, kept = self.faces, 0, 0
-        for face in range(faces.count):
-            p, q, r = faces.p[face], faces.q[face], faces.r[face]
-            if dot(faces.normal[face], vertex) - faces.offset[face] > tolerance:
-                edges = self._toggle(self._toggle(self._toggle(edges, p, q), q, r), r, p)
+    def _expand(self, first: int, vertex: Vec3, tolerance: float) -> bool:
+        """Replace the faces that see the new vertex by a cone to it. False if there is no room.
+
+        Only faces that join on to `first` go: a sliver elsewhere may see it by rounding alone.
+        """
+        faces, edges, face = self.faces, self._remove(first, 0), 0
+        while face < faces.count:
+            sees = dot(faces.normal[face], vertex) - faces.offset[face] > tolerance
+            if sees and self._borders(face, edges):
+                edges, face = self._remove(face, edges), 0
             else:
-                faces.p[kept] = p
-                faces.q[kept] = q
-                faces.r[kept] = r
-                faces.normal[kept] = faces.normal[face]
-                faces.offset[kept] = faces.offset[face]
-                kept += 1
-        faces.count = kept
-        if edges == 0 or kept + edges > faces.capacity:
+                face += 1
+        if edges == 0 or faces.count + edges > faces.capacity:
             return False
         for k in range(edges):
             self._add_face(self.horizon[2 * k], self.horizon[2 * k + 1], self.count)
         self.count += 1
         return True
+
+    @kernel
+    def _borders(self, face: int, edges: int) -> bool:
+        p, q, r = self.faces.p[face], self.faces.q[face], self.faces.r[face]
+        for k in range(edges):
+            end, start = self.horizon[2 * k], self.horizon[2 * k + 1]
+            if (start == p and end == q) or (start == q and end == r) or (start == r and end == p):
+                return True
+        return False
+
+    @kernel
+    def _remove(self, face: int, edges: int) -> int:
+        """Take a face out, and return the new number of edges in the horizon."""
+        faces, last = self.faces, self.faces.count - 1
+        p, q, r = faces.p[face], faces.q[face], faces.r[face]
+        faces.p[face] = faces.p[last]
+        faces.q[face] = faces.q[last]
+        faces.r[face] = faces.r[last]
+        faces.normal[face] = faces.normal[last]
+        faces.offset[face] = faces.offset[last]
+        faces.count = last
+        return self._toggle(self._toggle(self._toggle(edges, p, q), q, r), r, p)
 
     @kernel
     def _toggle(self, edges: int, p: int, q: int) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from aero_core.kernels import (
-    ZERO,
     Floats,
     Ints,
     Table,
@@ -25,6 +24,9 @@ _SAME_NORMAL = 0.9999
 _HEIGHT_PENALTY = 200.0
 # A later point must be this much better to win, so that rounding decides no tie.
 _PREFERENCE = 1.001
+# After four corners, another must reach out by this share of their width. An octagon's do not.
+_WORTHWHILE = 0.16
+_MOST_CORNERS = 6
 _MOST_POINTS = 8
 
 
@@ -35,6 +37,8 @@ class Patch(Table):
     normal: Vec3s
     gap: Floats
     state: Ints
+    ring: Ints
+    """The rows of the corners chosen so far, anticlockwise about their normal."""
 
     @kernel
     def add(self, point: Vec3, normal: Vec3, gap: float) -> None:
@@ -91,18 +95,15 @@ class Patch(Table):
     @kernel
     def _choose(self, start: int, deepest: int, size: float) -> None:
         normal, floor, spacing = self.normal[start], self.gap[deepest], 3e-4 * size
-        a = self._outermost(start, floor, spacing)
-        b = self._widen(start, 1, self.point[a], ZERO, ZERO, floor, spacing)
-        self.state[a if b >= 0 else deepest] = _KEPT
-        if b >= 0:
-            p, q = self.point[a], self.point[b]
-            c = self._widen(start, 2, p, q, ZERO, floor, spacing)
-            if c >= 0:
-                r = self.point[c]
-                if dot(cross(q - p, r - p), normal) < 0.0:
-                    p, q = q, p
-                self._widen(start, 3, p, q, r, floor, spacing)
-                self._keep_off_plane(start, p, unit(cross(q - p, r - p)), 0.1 * spacing)
+        ring, corners, least_gain = self.ring, 1, spacing
+        ring[0] = self._outermost(start, floor, spacing)
+        while corners < _MOST_CORNERS and self._widen(start, corners, floor, least_gain):
+            corners += 1
+            if corners == 4:
+                least_gain = _WORTHWHILE * self._diameter()
+        self.state[ring[0] if corners > 1 else deepest] = _KEPT
+        if corners > 2:
+            self._keep_off_plane(start, corners, 0.1 * spacing)
         lowest = HUGE
         for row in range(start, self.count):
             if self.state[row] == _CANDIDATE:
@@ -126,41 +127,61 @@ class Patch(Table):
         return best
 
     @kernel
-    def _widen(
-        self, start: int, corners: int, p: Vec3, q: Vec3, r: Vec3, floor: float, spacing: float
-    ) -> int:
-        """Keep the candidate farthest outside the point p, line pq or triangle pqr; else -1."""
-        normal = self.normal[start]
-        past_pq, past_qr, past_rp = unit(cross(q - p, normal)), ZERO, ZERO
-        if corners == 3:
-            past_qr, past_rp = unit(cross(r - q, normal)), unit(cross(p - r, normal))
-        best, score = -1, 0.0
-        for row in range(start, self.count):
-            if self.state[row] == _CANDIDATE:
-                x = self.point[row] - p
-                if corners == 1:
-                    gain = norm(cross(x, normal))
-                elif corners == 2:
-                    gain = abs(dot(x, past_pq))
-                else:
-                    gain = max(dot(x, past_pq), max(dot(x + p - q, past_qr), dot(x, past_rp)))
-                if gain > spacing:
-                    worth = gain * gain / (gain + _HEIGHT_PENALTY * (self.gap[row] - floor))
-                    if worth > score * _PREFERENCE:
-                        best, score = row, worth
-        if best >= 0:
-            self.state[best] = _KEPT
-        return best
+    def _widen(self, start: int, corners: int, floor: float, least_gain: float) -> bool:
+        """Put the candidate that lies farthest outside the ring into it, if there is one."""
+        ring, normal, best, place, score = self.ring, self.normal[start], -1, 0, 0.0
+        for edge in range(corners):
+            corner = self.point[ring[edge]]
+            outward = unit(cross(self.point[ring[(edge + 1) % corners]] - corner, normal))
+            for row in range(start, self.count):
+                if self.state[row] == _CANDIDATE:
+                    spoke = self.point[row] - corner
+                    gain = dot(spoke, outward) if corners > 1 else norm(cross(spoke, normal))
+                    height = _HEIGHT_PENALTY * (self.gap[row] - floor)
+                    if gain > least_gain and gain * gain > score * _PREFERENCE * (gain + height):
+                        best, place, score = row, edge + 1, gain * gain / (gain + height)
+        if best < 0:
+            return False
+        for k in range(corners - place):
+            ring[corners - k] = ring[corners - k - 1]
+        ring[place] = best
+        self.state[best] = _KEPT
+        return True
 
     @kernel
-    def _keep_off_plane(self, start: int, point: Vec3, normal: Vec3, tolerance: float) -> None:
-        """Also keep the lowest points of other faces, which may be the next to land."""
-        for _ in range(_MOST_POINTS - 5):
+    def _diameter(self) -> float:
+        ring, point = self.ring, self.point
+        return max(norm(point[ring[0]] - point[ring[2]]), norm(point[ring[1]] - point[ring[3]]))
+
+    @kernel
+    def _lifted(self, row: int, normal: Vec3) -> Vec3:
+        """The point with its gap in place of its height along `normal`."""
+        return self.point[row] + normal * (self.gap[row] - dot(self.point[row], normal))
+
+    @kernel
+    def _outside_ring(self, row: int, corners: int, normal: Vec3, tolerance: float) -> bool:
+        for edge in range(corners):
+            corner = self.point[self.ring[edge]]
+            outward = unit(cross(self.point[self.ring[(edge + 1) % corners]] - corner, normal))
+            if dot(self.point[row] - corner, outward) > tolerance:
+                return True
+        return False
+
+    @kernel
+    def _keep_off_plane(self, start: int, corners: int, tolerance: float) -> None:
+        """Also keep the lowest points of other faces, if they could land before the ring does."""
+        ring, normal = self.ring, self.normal[start]
+        base = self._lifted(ring[0], normal)
+        up = unit(cross(self._lifted(ring[1], normal) - base, self._lifted(ring[2], normal) - base))
+        for _ in range(_MOST_POINTS - 1 - corners):
             best, gap = -1, HUGE
             for row in range(start, self.count):
-                lower = self.state[row] == _CANDIDATE and self.gap[row] < gap - tolerance
-                if lower and abs(dot(self.point[row] - point, normal)) > tolerance:
-                    best, gap = row, self.gap[row]
+                if self.state[row] == _CANDIDATE and self.gap[row] < gap - tolerance:
+                    above = dot(self._lifted(row, normal) - base, up)
+                    if above < -tolerance or (
+                        above > tolerance and self._outside_ring(row, corners, normal, tolerance)
+                    ):
+                        best, gap = row, self.gap[row]
             if best < 0:
                 return
             self.state[best] = _KEPT

@@ -104,7 +104,9 @@ class ConvexPair(Record):
         self.manifold.clip(self.normal, limit, patch)
         if max(dot(a.feature.normal, normal), -dot(b.feature.normal, normal)) < 1.0 - 1e-12:
             self.manifold.add_lines(normal, gap, patch)
-        if abs(patch.lowest_gap(start) - gap) > 1e-9 * size + 1e-13 * (a.reach + b.reach):
+        if abs(patch.lowest_gap(start) - gap) > 0.01 * self.blur * size + 1e-13 * (
+            a.reach + b.reach
+        ):
             patch.add(distance.witness + normal * (0.5 * gap), normal, gap)
 
     @kernel

@@ -156,7 +156,8 @@ class Patch(Table):
     @kernel
     def _lifted(self, row: int, normal: Vec3) -> Vec3:
         """The point with its gap in place of its height along `normal`."""
-        return self.point[row] + normal * (self.gap[row] - dot(self.point[row], normal))
+        rise: float = self.gap[row] - dot(self.point[row], normal)
+        return self.point[row] + normal * rise
 
     @kernel
     def _outside_ring(self, row: int, corners: int, normal: Vec3, tolerance: float) -> bool:

@@ -188,7 +188,7 @@ class ConcavePair(Record):
         """Drop the offers that claim much more overlap than there is."""
         offers, tolerance = self.offers, 1e-6 * self.size + self.rounding
         floor = min(self.nearest, 0.0)
-        if self.nearest_valid > self.nearest + tolerance:
+        if self.nearest_valid > max(self.nearest, 0.0) + tolerance:
             # No true contact explains the nearest piece: the body is sunk. Take the short way out.
             way_out = -HUGE
             for row in range(offers.count):

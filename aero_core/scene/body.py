@@ -14,7 +14,7 @@ from aero_core.errors import InputError
 from aero_core.kernels import Floats, Quat, matrix_of
 from aero_core.scene import checks
 from aero_core.scene.checks import NO_TURN, ORIGIN, Data, Quaternion, Tensor, Vector
-from aero_core.scene.geometry import Geometry
+from aero_core.scene.geometry import Geometry, Integrated
 from aero_core.scene.material import Appearance, Material
 from aero_core.scene.pose import AT_ORIGIN, Pose
 from aero_core.scene.triangles import Moments, Triangles, as_tensor, joined
@@ -71,7 +71,7 @@ class Shape:
 
 
 @attrs.frozen(field_transformer=checks.naming_fields)
-class Group(Geometry):
+class Group(Integrated):
     """Shapes gathered under one bounding box, nested at most 32 deep, a million in all.
 
     What a member leaves at its default (material, appearance, role, triggers, group, mask) it
@@ -94,25 +94,12 @@ class Group(Geometry):
         depth = 1 + max((depth for depth, _ in inner), default=0)
         return depth, max(1, len(self.shapes) - len(inner) + sum(count for _, count in inner))
 
-    @functools.cached_property
-    def _moments(self) -> Moments:
+    def _integrate(self) -> Moments:
         solid = [leaf for leaf in _leaves(self.shapes) if leaf.role == "solid"]
         shares = _mass_shares([attrs.evolve(leaf, mass=0.0) for leaf in solid])
         centroid = _centre(shares)
         volume = sum((leaf.geometry.volume for leaf in solid), 0.0)
         return Moments(volume, centroid, as_tensor(_inertia(shares, 1.0, centroid)))
-
-    @property
-    def volume(self) -> float:
-        return self._moments.volume
-
-    @property
-    def centroid(self) -> Vector:
-        return self._moments.centroid
-
-    @property
-    def unit_inertia(self) -> Tensor:
-        return self._moments.unit_inertia
 
     @property
     def bounding_radius(self) -> float:

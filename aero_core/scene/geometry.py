@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from aero_core.errors import InputError
 from aero_core.scene import checks
 from aero_core.scene.checks import ORIGIN, Tensor, Vector
-from aero_core.scene.triangles import Triangles, as_triangles, fans, revolved, rounded
+from aero_core.scene.triangles import Moments, Triangles, as_triangles, fans, revolved, rounded
 
 _BOX_FACES = (0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)
 
@@ -46,6 +47,30 @@ class Geometry:
     def triangles(self, segments: int = 32) -> Triangles:
         """The surface as new arrays `(vertices, faces)`, with `segments` edges to a circle."""
         raise InputError(f"a {type(self).__name__} has no bounds, so it has no triangle mesh")
+
+
+@attrs.frozen
+class Integrated(Geometry):
+    """A geometry whose mass properties are a sum over its parts, worked out once."""
+
+    def _integrate(self) -> Moments:
+        raise NotImplementedError
+
+    @functools.cached_property
+    def _moments(self) -> Moments:
+        return self._integrate()
+
+    @property
+    def volume(self) -> float:
+        return self._moments.volume
+
+    @property
+    def centroid(self) -> Vector:
+        return self._moments.centroid
+
+    @property
+    def unit_inertia(self) -> Tensor:
+        return self._moments.unit_inertia
 
 
 @attrs.frozen(field_transformer=checks.naming_fields)

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from aero_core.errors import InputError
 from aero_core.kernels import Floats
 from aero_core.scene import checks
-from aero_core.scene.checks import Tensor, Vector
-from aero_core.scene.geometry import Geometry
+from aero_core.scene.checks import Vector
+from aero_core.scene.geometry import Integrated
 from aero_core.scene.triangles import (
     Moments,
     Triangles,
@@ -64,11 +64,10 @@ def check_indices(faces: Sequence[Sequence[int]], count: int) -> None:
 
 
 @attrs.frozen
-class Faceted(Geometry):
+class Faceted(Integrated):
     """A geometry that its triangles describe exactly."""
 
-    @functools.cached_property
-    def _moments(self) -> Moments:
+    def _integrate(self) -> Moments:
         return moments(self.triangles(), solid=self.closed)
 
     @functools.cached_property
@@ -79,18 +78,6 @@ class Faceted(Geometry):
     @property
     def closed(self) -> bool:
         return True
-
-    @property
-    def volume(self) -> float:
-        return self._moments.volume
-
-    @property
-    def centroid(self) -> Vector:
-        return self._moments.centroid
-
-    @property
-    def unit_inertia(self) -> Tensor:
-        return self._moments.unit_inertia
 
     @property
     def bounding_radius(self) -> float:

@@ -23,10 +23,11 @@ _LAWS: dict[str, tuple[int, dict[str, Any]]] = {
     "constant": (1, {"force": ORIGIN, "torque": ORIGIN}),
     "local": (1, {"force": ORIGIN, "torque": ORIGIN}),
     "guided": (2, {"force": 0.0}),
-    "drag": (0, dict.fromkeys(DRAG_SHAPES, 0.0) | {"density": AIR_DENSITY}),
+    "pull": (2, {"force": 0.0}),
+    "drag": (0, {"sphere": 0.47, "box": 1.05, "cylinder": 0.82, "density": AIR_DENSITY}),
     "random-gravity": (0, {"percent": 0.0, "seed": 0}),
 }
-_TIMED = ("constant", "local", "guided")
+_TIMED = ("constant", "local", "guided", "pull")
 
 
 def fit_forces(scene: Scene, ledger: Ledger) -> list[Force]:
@@ -51,7 +52,7 @@ def _obstacle(force: Force) -> str:
     count, defaults = _LAWS[force.law]
     if len(force.bodies) != count or (force.law not in _TIMED and len(set(force.bodies)) != count):
         return "it on these bodies"
-    if force.law in _TIMED and force.bodies[0] is None:
+    if force.law in ("constant", "local") and force.bodies[0] is None:
         return "it on the ground"
     for name, value in force.parameters.items():
         if force.law not in _TIMED and name in defaults and isinstance(value, int | float):
@@ -84,7 +85,13 @@ def _is_like(value: Any, default: Any) -> bool:
 
 def _equivalents(force: Force, bodies: dict[str | None, Body], ledger: Ledger) -> Iterator[Force]:
     values = force.parameters
-    if force.law == "drag":  # Drag goes with the product of density and cw.
+    if force.law == "pull":
+        ledger.equivalent(force.name, "a pull is written as two guided forces")
+        yield attrs.evolve(
+            force, law="guided", bodies=force.bodies[::-1], points=force.points[::-1]
+        )
+        force = attrs.evolve(force, law="guided")
+    elif force.law == "drag":  # Drag goes with the product of density and cw.
         scale = values["density"] / AIR_DENSITY
         force = attrs.evolve(force, parameters={s: values[s] * scale for s in DRAG_SHAPES})
     elif force.law == "random-gravity":

@@ -78,8 +78,6 @@ def _links(joint: Joint, bodies: _Bodies, ledger: Ledger) -> list[Joint]:
         ledger.lose(joint.name, f"the lock on {' '.join(linkage.left_free)}", "dropped")
     if linkage.is_guided:
         ledger.lose(joint.name, what, f"approximated by rods {GUIDE_LENGTH:g} m long")
-    elif joint.type == "general" and len(subset[1]) == 4:
-        ledger.lose(joint.name, "one locked rotation", "approximated by a universal joint")
     else:
         ledger.equivalent(joint.name, f"a {what} is written as {_counted(linkage.links)}")
     return linkage.links
@@ -94,7 +92,8 @@ def _counted(links: Sequence[Joint]) -> str:
 
 def _subset(joint: Joint) -> tuple[Joint, set[str]] | None:
     if joint.type == "general":
-        return joint, set(joint.parameters.get("locked", ()))
+        locked = joint.parameters.get("locked", ())
+        return joint, set(locked.split() if isinstance(locked, str) else locked)
     return (joint, set(_LOCKED[joint.type].split())) if joint.type in _LOCKED else None
 
 

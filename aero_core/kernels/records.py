@@ -22,7 +22,7 @@ class Record:
     """
 
     saved: ClassVar[tuple[str, ...]] = ()
-    """The fields that carry over from step to step, which a snapshot therefore holds."""
+    """The fields, beside those of its bases, that carry over between steps: snapshots hold them."""
 
     @primitive
     def zeros(self, count: int) -> Floats:
@@ -104,8 +104,10 @@ class Numbers(Table):
 
     values: Floats
 
+    saved = ("count", "values")
+
     @kernel
-    def view(self) -> Floats:
+    def used(self) -> Floats:
         return self.values[0 : self.count]
 
     @kernel

@@ -66,8 +66,6 @@ def vectors(value: Any, field: Any = None) -> tuple[Vector, ...]:
 
 
 def quaternion(value: Any, field: Any = None) -> Quaternion:
-    if value is NO_TURN:
-        return NO_TURN
     w, x, y, z = _numbers(value, field, 4)
     length = math.hypot(w, x, y, z)
     if length == 0 or math.isinf(length):

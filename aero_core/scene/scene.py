@@ -17,6 +17,13 @@ from aero_core.scene.material import Material
 from aero_core.scene.settings import Settings
 
 
+def _pairs(value: Any, field: Any = None) -> tuple[tuple[str, str], ...]:
+    pairs = tuple(checks.items(pair, field) for pair in checks.items(value, field))
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"{field.name} must hold pairs of names, not {value!r}")
+    return pairs
+
+
 def _unique_names(kind: str, items: Iterable[Any]) -> set[str]:
     names: set[str] = set()
     for item in items:
@@ -39,6 +46,7 @@ class Scene:
     """Bodies, joints and forces in SI units. Change one with `attrs.evolve`.
 
     Attributes:
+        ignored_pairs: Pairs of bodies, by name, that never collide with each other.
         gravity: m/s², in world axes. There is none unless it is given.
         time: The instant that the poses and velocities belong to, s.
         materials: A file's table of materials, used or not. Shapes hold their own.
@@ -57,6 +65,7 @@ class Scene:
     couplings: Sequence[Coupling] = attrs.field(
         default=(), converter=checks.items, validator=checks.all_of(Coupling)
     )
+    ignored_pairs: Sequence[tuple[str, str]] = attrs.field(default=(), converter=_pairs)
     gravity: Vector = attrs.field(default=ORIGIN, converter=checks.vector)
     time: float = attrs.field(default=0.0, converter=checks.number)
     materials: Sequence[Material] = attrs.field(
@@ -74,6 +83,8 @@ class Scene:
             _require(f"joint {joint.name!r}", "body", (joint.parent, joint.child), bodies)
         for force in self.forces:
             _require(f"force {force.name!r}", "body", force.bodies, bodies)
+        for pair in self.ignored_pairs:
+            _require("an ignored pair", "body", pair, bodies)
         for coupling in self.couplings:
             used = (term.joint for term in coupling.terms)
             _require(f"coupling {coupling.name!r}", "joint", used, joints)

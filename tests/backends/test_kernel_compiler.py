@@ -127,7 +127,7 @@ def test_formulas(sample):
 
 def test_python_slots_and_growing_memory(sample):
     sample.tell(300_000, 3)
-    assert sample.log.view().tolist() == [3.0] * 300_000
+    assert sample.log.used().tolist() == [3.0] * 300_000
     with pytest.raises(KeyError, match="negative"):
         sample.tell(1, -1)
 

@@ -1,0 +1,201 @@
+"""The step loop: it sequences the integrator and the contact model, and lands on instants."""
+
+from __future__ import annotations
+
+import math
+
+from aero_core.engine.integrator import Integrator, StepControl
+from aero_core.engine.principal import Frames
+from aero_core.engine.system import System
+from aero_core.kernels import Floats, Numbers, Record, kernel, max_abs, slot
+
+ARRIVED, PAUSED, DIVERGED, STALLED = range(4)
+"""How `advance` ends."""
+
+FASTEST = 1e12
+"""A speed, in m/s or rad/s, beyond which a run has diverged."""
+MAX_PARTS = 4096.0
+"""The most parts into which a fixed step is divided."""
+
+
+class Driver(Record):
+    """Holds the state and advances it. Nothing changes until a step is accepted."""
+
+    system: System
+    integrator: Integrator
+    control: StepControl
+    frames: Frames
+    switches: Floats
+    """The instants at which timed forces start or stop, in order, and last infinity."""
+    dt: float
+    subdivides: bool
+    projects: bool
+    has_contact: bool
+
+    t: float
+    q: Floats
+    v: Floats
+    memory: Numbers
+    origin: float
+    ticks: int
+    """Fixed steps end at origin + ticks dt, so that rounding does not add up."""
+    next_switch: int
+    resumed: bool
+    """Whether the last step stopped at an impact."""
+    split: bool
+    """Whether the present fixed step has been subdivided."""
+    longest: float
+    """A cap on the parts of the present fixed step, set when the integrator failed."""
+    refused: Floats
+    """The velocities of the step that diverged."""
+
+    steps: int
+    substeps: int
+    subdivided: int
+    rejected: int
+    worst_gap: float
+
+    saved = (
+        *("t", "q", "v", "origin", "ticks", "next_switch", "resumed", "split", "longest"),
+        *("steps", "substeps", "subdivided", "rejected", "worst_gap"),
+    )
+
+    @kernel
+    def slack(self) -> float:
+        """Instants closer than this are the same instant."""
+        return 1e-9 * min(self.dt, 1.0) + 1e-15 * abs(self.t)
+
+    def start_steps_here(self) -> None:
+        """Count whole steps from now, if a run has ended between two."""
+        if abs(self.origin + self.ticks * self.dt - self.t) > self.slack():
+            self.origin, self.ticks = self.t, 0
+
+    @slot
+    @kernel
+    def observe(self) -> None:
+        """Put the present state in `frames`."""
+        self.system.move(self.q, self.v)
+        self.frames.read_from(self.system.bodies)
+
+    def accelerate(self) -> None:
+        self.system.phase = self.t + self.slack()
+        self.system.accelerate(self.t, self.q, self.v)
+
+    @slot
+    @kernel
+    def advance(self, until: float, budget: int) -> int:
+        """Go on to `until`, or pause after `budget` tries so that Python can see a Ctrl-C."""
+        mark = self.mark()
+        for _ in range(budget):
+            if until - self.t <= self.slack():
+                break
+            while self.switches[self.next_switch] <= self.t + self.slack():
+                self.next_switch += 1
+                self.memory.count = 0
+            stop = min(until, self.switches[self.next_switch])
+            outcome = self.adaptive_step(stop) if self.system.adaptive else self.fixed_step(stop)
+            self.release(mark)
+            if outcome != ARRIVED:
+                return outcome
+        if until - self.t > self.slack():
+            return PAUSED
+        self.t = until
+        return ARRIVED
+
+    @kernel
+    def fixed_step(self, stop: float) -> int:
+        tick = self.origin + (self.ticks + 1) * self.dt
+        end = tick if tick <= stop + self.slack() else stop
+        # A whole step is dt to the last bit, wherever the samples fall.
+        whole = abs(end - self.t - self.dt) <= self.slack()
+        left = self.dt if whole else end - self.t
+        parts = left / self.longest
+        if self.subdivides:
+            self.system.phase = self.t + 0.5 * left
+            omega = self.system.frequency(self.t, self.q, self.v)
+            parts = max(parts, min(left * omega / self.integrator.stability, MAX_PARTS))
+        h = left / math.ceil(parts - 1e-9) if parts > 1.0 + 1e-9 else left
+        taken = self.attempt(h)
+        self.split = self.split or h < left or (taken < h and not self.resumed)
+        if taken < 0.0:
+            return DIVERGED
+        if taken == 0.0:
+            self.longest = 0.5 * h
+            return ARRIVED if self.subdivides and MAX_PARTS * h > self.dt else STALLED
+        self.t = end if left - taken <= self.slack() else self.t + taken
+        if self.t == tick:
+            self.ticks += 1
+            self.steps += 1
+            self.subdivided += int(self.split)
+            self.split = False
+            self.longest = math.inf
+        return ARRIVED
+
+    @kernel
+    def adaptive_step(self, stop: float) -> int:
+        left = stop - self.t
+        h = min(self.control.proposal, left)
+        if h < left < 2.0 * h:
+            h = 0.5 * left  # Two even steps, rather than one and a sliver.
+        taken = self.attempt(h)
+        if taken < 0.0:
+            return DIVERGED
+        if taken == 0.0:
+            self.control.proposal = min(self.control.proposal, 0.9 * h)
+            return ARRIVED if h > 1e-14 * max(abs(self.t), 1e-3) else STALLED
+        self.t = stop if left - taken <= 1e-15 * abs(stop) else self.t + taken
+        self.steps += 1
+        return ARRIVED
+
+    @slot
+    @kernel
+    def attempt(self, h: float) -> float:
+        """Try a step of h. Returns the time covered: 0 if rejected, negative if it diverged."""
+        system, contact, integrator = self.system, self.system.contact, self.integrator
+        q, v = self.q, self.v
+        if self.has_contact:
+            bounced, h = contact.begin(q, v, h, self.resumed)
+            if contact.acted:
+                v[0 : len(v)] = bounced
+                self.memory.count = 0
+        system.phase = self.t + 0.5 * h
+        system.failed = False
+        q1, v1, memory = integrator.step(system, self.t, q, v, h, self.memory.used())
+        if system.adaptive and not system.failed:
+            system.failed = not self.control.accepts(system, v1, h, integrator.error_order)
+        taken = h
+        if self.has_contact and not system.failed and self.is_sane(q1, v1):
+            taken = contact.locate(q, v, q1, h)
+            if taken < h:
+                q1, v1, memory = integrator.step(system, self.t, q, v, taken, self.memory.used())
+        if system.failed:
+            self.refused[0 : len(v)] = v1
+            self.rejected += 1
+            return 0.0
+        if self.projects and self.is_sane(q1, v1):
+            q1 = system.project(q1)
+            v1 = system.hold(q1, v1)
+        if self.has_contact and self.is_sane(q1, v1):
+            q1, v1 = contact.finish(q, v, q1, v1, taken)
+            if contact.acted:
+                memory = memory[0:0]
+        if not self.is_sane(q1, v1):
+            self.refused[0 : len(v)] = v1
+            return -1.0
+        self.accept(q1, v1, memory)
+        self.resumed = taken < h
+        return taken
+
+    @kernel
+    def is_sane(self, q: Floats, v: Floats) -> bool:
+        return max_abs(v) < FASTEST and max_abs(q) < math.inf
+
+    @kernel
+    def accept(self, q: Floats, v: Floats, memory: Floats) -> None:
+        self.system.settle(q)
+        if self.system.constraints.size > 0:
+            self.worst_gap = max(self.worst_gap, max_abs(self.system.gaps(q)))
+        self.memory.assign(memory)
+        self.q[0 : len(q)] = q
+        self.v[0 : len(v)] = v
+        self.substeps += 1

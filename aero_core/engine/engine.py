@@ -1,0 +1,188 @@
+"""A scene and a choice of plugins, put together and ready to step."""
+
+from __future__ import annotations
+
+import logging
+import math
+from typing import Any
+
+import numpy as np
+
+from aero_core.engine.driver import Driver
+from aero_core.engine.integrator import StepControl, as_integrator
+from aero_core.engine.model import Model
+from aero_core.engine.system import Backend
+from aero_core.errors import SetupError
+from aero_core.hooks import MissingExtra
+from aero_core.kernels import Floats, Numbers, max_abs
+from aero_core.registry import Registry
+from aero_core.snapshot import records_under
+
+_FASTEST_FIRST = ("numba", "scipy", "numpy")
+_NOTICEABLE = 1e-7
+"""A correction of the start, in m or m/s, under which it is rounding in the file."""
+
+_log = logging.getLogger("aero")
+
+
+def name_of(plugin: Any) -> str:
+    if isinstance(plugin, str):
+        return plugin
+    return str(getattr(plugin, "name", None) or getattr(plugin, "__name__", type(plugin).__name__))
+
+
+def chosen_backend(registry: Registry, wanted: Any) -> tuple[str, Backend]:
+    if isinstance(wanted, str) and wanted == "auto":
+        installed = registry.names("backends")
+        for name in _FASTEST_FIRST[:-1]:
+            try:
+                if name in installed:
+                    return chosen_backend(registry, name)
+            except MissingExtra:
+                continue
+        wanted = _FASTEST_FIRST[-1]
+    backend = registry.get("backends", wanted)
+    return name_of(wanted), backend() if isinstance(backend, type) else backend
+
+
+class Engine:
+    """The model, the system and the driver of one scene. It is rebuilt when the scene changes."""
+
+    def __init__(self, model: Model, backend: Backend, collision: Any) -> None:
+        self.model, self.backend = model, backend
+        self.system = system = backend.system(model)
+        integrator = as_integrator(model.registry.get("integrators", model.setting("integrator")))
+        system.lead, system.phase = integrator.lead, model.scene.time
+        system.adaptive = integrator.error_order > 0 and model.setting("adaptive")
+        if model.is_set("tolerance") and not system.adaptive:
+            _log.warning("the tolerance has no effect, since the step is fixed")
+        self._add_contact(collision, integrator.handles_contact)
+        self.driver = driver = Driver()
+        driver.system, driver.integrator, driver.frames = system, integrator, model.user_frames
+        driver.dt = model.setting("dt")
+        longest = model.setting("max_dt") or math.inf
+        driver.control = StepControl(
+            model.setting("tolerance"), driver.dt, min(model.setting("min_dt"), longest), longest
+        )
+        driver.switches = np.array(model.switches())
+        driver.subdivides = model.setting("subdivide") and bool(model.joints)
+        wanted = model.setting("drift") == "projection" and not integrator.holds_joints
+        driver.projects = wanted and system.constraints.size > 0
+        driver.has_contact = system.has_contact and not integrator.handles_contact
+        driver.t = driver.origin = model.scene.time
+        driver.longest, driver.memory = math.inf, Numbers(capacity=8 * system.size)
+        driver.ticks = driver.next_switch = 0
+        driver.steps = driver.substeps = driver.subdivided = driver.rejected = 0
+        driver.resumed = driver.split = False
+        driver.worst_gap, driver.refused = 0.0, np.zeros(system.size)
+        backend.prepare(driver)
+        laws_state = [value for law in system.laws for value in law.state]
+        driver.q, driver.v = self.assembled(np.array(laws_state))
+
+    def _add_contact(self, collision: Any, by_integrator: bool) -> None:
+        model, system = self.model, self.system
+        colliders = model.colliders()
+        system.has_contact = bool(colliders) or len(system.axes.stopped()) > 0
+        self.collision_name = name_of(collision) if colliders else None
+        self.contact_name = name_of(model.setting("contact")) if system.has_contact else None
+        # Looked up even if unused, so that a misspelt name never passes.
+        detector = (
+            model.registry.get("collision", collision) if colliders or collision != "bvh" else None
+        )
+        if system.has_contact or model.is_set("contact"):
+            contact = model.registry.get("contact", model.setting("contact"))
+        if system.has_contact:
+            found = detector(colliders, model.ignored_pairs()) if colliders and detector else None
+            system.contact = contact(model, system, colliders, found)
+            laws = system.contact.laws()
+            system.laws = [*system.laws, *laws]
+            system.uses_velocity |= any(law.uses_velocity for law in laws)
+
+    def assembled(self, laws_state: Floats, quiet: bool = False) -> tuple[Floats, Floats]:
+        """The q and v nearest to the model's `user_frames` at which the joints are met."""
+        model, system, bodies = self.model, self.system, self.system.bodies
+        model.user_frames.write_to(bodies)
+        self._start_rotors()
+        given = {name: getattr(bodies, name).array.copy() for name in _MOTION}
+        q, v = system.coordinates_of_bodies()
+        v[len(v) - len(laws_state) :] = laws_state
+        if system.constraints.size:
+            q = self._shut(q)
+            v = system.hold(q, v)
+        if model.joints:
+            system.settle(q)
+            system.move(q, v)
+            if not quiet:
+                self._report_correction(given)
+        return q, v
+
+    def _start_rotors(self) -> None:
+        """A rotor stands and moves as the coordinate that it is geared to."""
+        model, system, bodies = self.model, self.system, self.system.bodies
+        if not model.rotors:
+            return
+        system.measure_bodies()
+        values, rates = (
+            system.axes.sums.values(system.rows),
+            system.axes.sums.rates(system.rows, bodies),
+        )
+        for row, (joint, direction) in model.rotors.items():
+            axis = model.assembly.axis(joint, direction)
+            bodies.position.array[row, 0], bodies.velocity.array[row, 0] = values[axis], rates[axis]
+
+    def _shut(self, q: Floats) -> Floats:
+        """Newton's method with a line search, since a start may be far from shut."""
+        system = self.system
+        gaps = system.gaps(q)
+        for _ in range(200):
+            if max_abs(gaps) <= 0.01 * system.gap_tolerance:
+                break
+            step = system.solve(q, np.zeros(system.size), -gaps)
+            for scale in 0.5 ** np.arange(40 if max_abs(gaps) > system.gap_tolerance else 1):
+                trial = system.retract(q, scale * step)
+                left = system.gaps(trial)
+                if left @ left < gaps @ gaps:
+                    q, gaps = trial, left
+                    break
+            else:
+                break
+        worst = max_abs(gaps)
+        if worst > 1000 * system.gap_tolerance:
+            owners = self.model.assembly.owners
+            names = list(dict.fromkeys(owners[i] for i in np.flatnonzero(abs(gaps) > 0.01 * worst)))
+            listed = ", ".join(map(repr, names[:10])) + (", ..." if len(names) > 10 else "")
+            raise SetupError(
+                f"the start cannot be assembled: {listed} stay open by up to {worst:.3g}"
+            )
+        return q
+
+    def _report_correction(self, given: dict[str, Floats]) -> None:
+        count = len(self.model.scene.bodies)
+        for name, (what, unit) in _MOTION.items():
+            now, before = getattr(self.system.bodies, name).array[:count], given[name][:count]
+            if name == "orientation":
+                now = 2 * now * np.sign(np.sum(now * before, axis=1))[:, None]
+                before = 2 * before
+            change = np.linalg.norm(now - before, axis=1)
+            if change.max() > _NOTICEABLE:
+                body = self.model.members[int(change.argmax())].name
+                _log.warning(
+                    "the start did not meet the joints, so %s were corrected, most for %r: %.3g %s",
+                    what,
+                    body,
+                    change.max(),
+                    unit,
+                )
+                return
+
+    def python_parts(self) -> tuple[str, ...]:
+        records = (record for _, record in records_under(self.driver))
+        return tuple(dict.fromkeys(p for r in records for p in self.backend.python_parts(r)))
+
+
+_MOTION = {
+    "position": ("positions", "m"),
+    "orientation": ("orientations", "rad"),
+    "velocity": ("velocities", "m/s"),
+    "spin": ("angular velocities", "rad/s"),
+}

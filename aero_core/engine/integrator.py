@@ -1,0 +1,106 @@
+"""What an integrator implements, and the control of an adaptive one's step."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from aero_core.engine.system import System
+from aero_core.errors import SetupError
+from aero_core.kernels import Floats, Record, kernel, mark_of, max_abs, slot
+
+
+class Integrator(Record):
+    """A time discretisation. Register the class, or an instance, under `aero.integrators`."""
+
+    order: int
+    """The order of the global error on smooth problems."""
+    error_order: int = 0
+    """If it calls `system.report_error`: the power of h with which that estimate shrinks."""
+    holds_joints: bool = False
+    """Whether a step ends with the joints shut, so that no drift control is needed."""
+    handles_contact: bool = False
+    """Whether it calls `system.constrain`, in place of having contact supplied around it."""
+    stability: float = 1.8
+    """The largest ω h at which it may be run; infinite for an implicit method."""
+    lead: float = 0.5
+    """A constant acceleration a moves a body by lead a h² in one step from rest."""
+
+    @slot
+    def step(
+        self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """q, v and memory at t + h.
+
+        `memory` is what the last accepted step returned. It is empty at the start, and after
+        anything but the integrator has changed the state. Keep no other state between steps.
+        """
+        raise NotImplementedError
+
+
+_TRAITS = ("order", "error_order", "holds_joints", "handles_contact", "stability", "lead")
+
+
+class _PlainIntegrator(Integrator):
+    """Runs any object that has an `order` and a `step`."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+        for name in _TRAITS:
+            if hasattr(inner, name):
+                setattr(self, name, getattr(inner, name))
+
+    def step(
+        self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        q1, v1, kept = self.inner.step(system, t, q, v, h, memory)
+        if len(q1) != len(q) or len(v1) != len(v):
+            raise SetupError(f"{type(self.inner).__name__}.step changed the length of q or v")
+        return q1, v1, memory[:0] if kept is None else kept
+
+
+def as_integrator(given: Any) -> Integrator:
+    """An integrator for one simulation, from a class or an object, which stays as it is."""
+    made = given() if isinstance(given, type) else given
+    if not callable(getattr(made, "step", None)) or not hasattr(made, "order"):
+        raise SetupError(f"{given!r} is no integrator: it needs an `order` and a `step` method")
+    if isinstance(made, Integrator) and mark_of(type(made).step) == "kernel":
+        return copy.deepcopy(made)
+    return _PlainIntegrator(made)
+
+
+class StepControl(Record):
+    """Chooses the steps of an adaptive integrator, so that each one's error is within tolerance."""
+
+    tolerance: float
+    shortest: float
+    longest: float
+    proposal: float
+    """The step to try next."""
+    forced: int
+    """Counts the steps that were over the tolerance, and taken since none may be shorter."""
+
+    saved = ("proposal", "forced")
+
+    def __init__(self, tolerance: float, first: float, shortest: float, longest: float) -> None:
+        self.tolerance = tolerance
+        self.shortest = shortest
+        self.longest = longest
+        self.proposal = max(min(first, longest), shortest)
+        self.forced = 0
+
+    @slot
+    @kernel
+    def accepts(self, system: System, v: Floats, h: float, error_order: int) -> bool:
+        """Judge a step of h that ended at the velocity v, and propose the next."""
+        relative = max_abs(system.velocity_error / (1.0 + abs(v)))
+        error = max(max_abs(system.position_error), relative) / self.tolerance
+        # error = C h^p, so this factor aims at 0.9^p of the tolerance.
+        factor = min(5.0, max(0.2, 0.9 * max(error, 1e-30) ** (-1.0 / error_order)))
+        # A step that was cut short to land on an instant is no reason to shorten the next.
+        if h >= self.proposal or factor < 1.0:
+            self.proposal = max(min(factor * h, self.longest), self.shortest)
+        if error > 1.0 and h <= self.shortest:
+            self.forced += 1
+            return True
+        return error <= 1.0

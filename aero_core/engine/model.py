@@ -1,0 +1,281 @@
+"""The model: a scene compiled to flat tables, in the coordinates that it will run in."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections import defaultdict
+from typing import Any
+
+import attrs
+import numpy as np
+
+from aero_core.engine.assembly import Assembly
+from aero_core.engine.collision import Collider
+from aero_core.engine.forces import ForceLaw
+from aero_core.engine.joints import Equations
+from aero_core.engine.principal import Frames, body_table, principal_axes
+from aero_core.engine.topology import DisjointSets, Edge, spanning_tree
+from aero_core.errors import SetupError
+from aero_core.registry import Registry
+from aero_core.scene.body import Body
+from aero_core.scene.force import Force
+from aero_core.scene.joint import Coupling, Joint, Term
+from aero_core.scene.scene import Scene
+from aero_core.scene.settings import Settings
+
+DEFAULTS = Settings(
+    integrator="verlet",
+    dt=1e-3,
+    tolerance=1e-8,
+    adaptive=True,
+    min_dt=0.0,
+    subdivide=True,
+    drift="projection",
+    projection_iterations=20,
+    baumgarte_rate=20.0,
+    solver="direct",
+    solver_tolerance=1e-10,
+    solver_iterations=1000,
+    collisions=True,
+    contact="rigid",
+    bounce_speed=1e-3,
+    overlap=0.0,
+    stick_speed=1e-3,
+    roll_speed=0.0,
+    impact_passes=200,
+)
+
+_GROUND = Body("the ground", motion="fixed")
+_THINNEST = 1e-7
+"""In maximal coordinates, the least moment of a jointed body as a share of its largest."""
+
+
+class Model:
+    """What backends and plugins build their own tables from.
+
+    Attributes:
+        members: The body behind each row of `bodies`: the scene's, helper links, the ground.
+        frames: Each member's own frame, in the frame of its row.
+        joints: The scene's joints, with composite ones replaced by their parts.
+        ends, joint_frames: Each joint's parent and child rows, and its frame in each.
+        tree: In joint coordinates, the joints that the coordinates meet; else empty.
+    """
+
+    def __init__(self, scene: Scene, registry: Registry, chosen: dict[str, Any]) -> None:
+        self.scene = scene
+        self.registry = registry
+        self._chosen = chosen
+        self.members: list[Body] = list(scene.bodies)
+        self._rows: dict[str | None, int] = {b.name: row for row, b in enumerate(scene.bodies)}
+        self.joints: list[Joint] = []
+        self.equations: list[Equations] = []
+        self.couplings: list[Coupling] = list(scene.couplings)
+        self.rotors: dict[int, tuple[str, str]] = {}
+        self.whole_of: dict[str, str] = {}
+        for joint in scene.joints:
+            self._add_joint(joint)
+        self.coordinates: str = self.setting("coordinates") or self._fitting_coordinates()
+        self.tree = self._spanning_tree() if self.coordinates == "joint" else []
+        self._add_rotors()
+        self.ground = self._rows[None] = len(self.members)
+        self.members.append(_GROUND)
+        self.tree = [
+            attrs.evolve(edge, inner=self.ground) if edge.inner < 0 else edge for edge in self.tree
+        ]
+        self.ends = [(self.index(joint.parent), self.index(joint.child)) for joint in self.joints]
+        self._make_bodies()
+        self.joint_frames = [
+            (self.frames[parent] * joint.parent_frame, self.frames[child] * joint.child_frame)
+            for joint, (parent, child) in zip(self.joints, self.ends, strict=True)
+        ]
+        self.assembly = Assembly(self)
+        self._find_mechanisms()
+
+    def setting(self, name: str) -> Any:
+        """A field of `Settings`: the caller's value, else the scene's, else the default."""
+        for value in (self._chosen.get(name), getattr(self.scene.settings, name)):
+            if value is not None:
+                return value
+        return getattr(DEFAULTS, name)
+
+    def is_set(self, name: str) -> bool:
+        return (self._chosen.get(name), getattr(self.scene.settings, name)) != (None, None)
+
+    def index(self, name: str | None) -> int:
+        """The row of a body; None is the ground."""
+        return self._rows[name]
+
+    def _add_member(self, body: Body) -> None:
+        if body.name in self._rows:
+            raise SetupError(f"the name {body.name!r} is needed for a helper link")
+        self._rows[body.name] = len(self.members)
+        self.members.append(body)
+
+    def _add_joint(self, joint: Joint) -> None:
+        kind = self.registry.get("joints", joint.type)
+        kind = kind() if isinstance(kind, type) else kind
+        parent = None if joint.parent is None else self.members[self._rows[joint.parent]]
+        parts = kind.expand(joint, parent, self.members[self._rows[joint.child]])
+        if parts is None:
+            self.joints.append(joint)
+            self.equations.append(kind.equations(joint))
+            return
+        for link in parts[0]:
+            self._add_member(link)
+        for part in parts[1]:
+            self.whole_of[part.name] = self.whole_of.get(joint.name, joint.name)
+            self._add_joint(part)
+
+    def _tree_joints(self) -> list[int]:
+        """The joints that could be edges of the tree."""
+        pairs = enumerate(zip(self.joints, self.equations, strict=True))
+        return [
+            i for i, (j, equations) in pairs if equations.moves is not None and not j.compliance
+        ]
+
+    def _needs_joint_coordinates(self) -> str | None:
+        """Why maximal coordinates cannot do, if they cannot."""
+        for index in self._tree_joints():
+            joint, moves = self.joints[index], self.equations[index].moves or ()
+            turns_freely = any(move.kind == "ball" for move in moves)
+            if turns_freely and any(axis.armature for axis in joint.axes):
+                return f"joint {joint.name!r} has armature on a free rotation"
+            for name, frame in (
+                (joint.parent, joint.parent_frame),
+                (joint.child, joint.child_frame),
+            ):
+                body = _GROUND if name is None else self.members[self._rows[name]]
+                if body.motion != "dynamic":
+                    continue
+                if body.mass == 0:
+                    return f"body {body.name!r} has no mass"
+                is_turned = not turns_freely or frame.position != body.com
+                if is_turned and body.rotates and not any(map(any, body.inertia)):
+                    return f"joint {joint.name!r} turns body {body.name!r}, which has no inertia"
+        return None
+
+    def _fitting_coordinates(self) -> str:
+        geared = any(axis.armature for joint in self.joints for axis in joint.axes)
+        return "joint" if geared or self._needs_joint_coordinates() else "maximal"
+
+    def _spanning_tree(self) -> list[Edge]:
+        """The ground is -1 here, since its row comes after the rotors that the tree decides on."""
+        rows = self._rows | {None: -1}
+        joints = [
+            (i, rows[self.joints[i].parent], rows[self.joints[i].child])
+            for i in self._tree_joints()
+        ]
+        held = [row for row, body in enumerate(self.members) if _is_held(body)]
+        return spanning_tree(joints, [-1, *held])
+
+    def _add_rotors(self) -> None:
+        """Outside the tree, armature is a mass on a rail, geared to its coordinate."""
+        in_tree = {edge.joint for edge in self.tree}
+        for index, joint in enumerate(list(self.joints)):
+            for axis in () if index in in_tree else joint.axes:
+                if axis.armature:
+                    name = f"{joint.name} ({axis.direction} rotor)"
+                    self._add_member(Body(name, mass=axis.armature, gravity=False, rotates=False))
+                    self._add_joint(Joint(f"{name} rail", "free", None, name))
+                    terms = Term(joint.name, 1.0, axis.direction), Term(f"{name} rail", -1.0, "tx")
+                    self.couplings.append(Coupling(name, terms))
+                    self.rotors[self._rows[name]] = joint.name, axis.direction
+
+    def _make_bodies(self) -> None:
+        principal = [principal_axes(body) for body in self.members]
+        self.frames = [frame for _, frame in principal]
+        moments = [moments for moments, _ in principal]
+        carried = {row for edge in self.tree for row in (edge.inner, edge.outer)}
+        if self.coordinates == "maximal":
+            if reason := self._needs_joint_coordinates():
+                raise SetupError(f'{reason}, so the scene needs coordinates="joint"')
+            for row in {row for index in self._tree_joints() for row in self.ends[index]}:
+                moments[row] = _thickened(self.members[row], moments[row])
+        for row, body in enumerate(self.members):
+            if body.motion == "dynamic" and body.mass == 0 and row not in carried:
+                raise SetupError(f"body {body.name!r} has no mass: give it some, or make it fixed")
+        self.bodies = body_table(self.members, moments, self.scene.gravity)
+        self.user_frames = Frames(self.frames, self.members)
+
+    def _find_mechanisms(self) -> None:
+        rows, constraints = self.assembly.rows, self.assembly.constraints
+        movable = [b.motion == "dynamic" and (b.translates or b.rotates) for b in self.members]
+        tied: dict[object, set[int]] = {edge: {edge.inner, edge.outer} for edge in self.tree}
+        ends = (rows.body_a[constraints.row].tolist(), rows.body_b[constraints.row].tolist())
+        for constraint, a, b in zip(constraints.target.tolist(), *ends, strict=True):
+            tied.setdefault(self.assembly.owners[constraint], set()).update((a, b))
+        sets = DisjointSets(len(self.members))
+        for group in tied.values():
+            moving = [row for row in group if movable[row]]
+            for row in moving:
+                sets.join(moving[0], row)
+                self.bodies.jointed[row] = 1
+        self.bodies.mechanism[:] = [sets.find(i) if m else -1 for i, m in enumerate(movable)]
+
+    def loop_closers(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
+        """For each constraint, whether it closes a loop. The others are surely independent."""
+        sets = DisjointSets(len(self.members))
+        for row, body in enumerate(self.members):
+            if _is_held(body):
+                sets.join(row, self.ground)
+        closes = {
+            joint.name: not sets.join(*ends)
+            for joint, equations, ends in zip(self.joints, self.equations, self.ends, strict=True)
+            if equations.locked and not joint.compliance
+        }
+        return np.array([closes.get(owner, True) for owner in self.assembly.owners], dtype=bool)
+
+    def force_laws(self) -> list[ForceLaw]:
+        groups: dict[tuple[Any, ...], list[Force]] = defaultdict(list)
+        for force in self.scene.forces:
+            groups[force.law, force.start, force.stop].append(force)
+        return [self.force_law(forces) for forces in groups.values()]
+
+    def force_law(self, forces: list[Force]) -> ForceLaw:
+        law = self.registry.get("forces", forces[0].law)
+        if not (isinstance(law, type) and issubclass(law, ForceLaw)):
+            raise SetupError(f"the law of force {forces[0].name!r} is no subclass of ForceLaw")
+        made: ForceLaw = law(forces, self)
+        made.state = np.array(made.state, dtype=float)
+        made.state_rate = np.zeros_like(made.state)
+        return made
+
+    def switches(self) -> list[float]:
+        times = {time for force in self.scene.forces for time in (force.start, force.stop)}
+        return [*sorted(time for time in times if time is not None), math.inf]
+
+    def colliders(self) -> list[Collider]:
+        """The shapes that can touch; none if no two of them can."""
+        found = []
+        for row, body in enumerate(self.scene.bodies if self.setting("collisions") else ()):
+            frame, movable = self.frames[row], bool(self.bodies.mechanism[row] >= 0)
+            for shape, path in zip(body.placed_shapes(), body.shape_paths(), strict=True):
+                if body.collides and shape.role in ("solid", "trigger"):
+                    found.append(
+                        Collider(row, body.name, shape, frame * shape.pose, movable, path[:-1])
+                    )
+        can_touch = len({c.body for c in found}) > 1 and any(c.movable for c in found)
+        return found if can_touch else []
+
+    def ignored_pairs(self) -> frozenset[tuple[int, int]]:
+        names = [(j.parent, j.child) for j in self.scene.joints if not j.collide]
+        rows = [(self.index(a), self.index(b)) for a, b in (*names, *self.scene.ignored_pairs)]
+        return frozenset((min(pair), max(pair)) for pair in rows)
+
+
+def _is_held(body: Body) -> bool:
+    return body.motion != "dynamic" or not (body.translates and body.rotates)
+
+
+def _thickened(body: Body, moments: Any) -> Any:
+    """A thin rod's zero moment would lock its spin, where a joint may need to turn it."""
+    if body.motion != "dynamic" or min(moments) > 0 or max(moments) == 0:
+        return moments
+    least = _THINNEST * max(moments)
+    logging.getLogger("aero").warning(
+        "body %r has a zero moment of inertia, which maximal coordinates take as %g",
+        body.name,
+        least,
+    )
+    return tuple(moment or least for moment in moments)

@@ -1,0 +1,21 @@
+"""A backend made of the shared operators and its own linear algebra."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from aero_backends.operators.algebra import Dense, MaximalMultipliers
+from aero_backends.operators.maximal import MaximalSystem
+from aero_core.plugin import Backend, Model, System
+
+
+class OperatorBackend(Backend):
+    dense: ClassVar[type[Dense]] = Dense
+    multipliers: ClassVar[type[MaximalMultipliers]]
+
+    def system(self, model: Model) -> System:
+        if model.coordinates == "joint":
+            from aero_backends.operators.reduced import JointSystem
+
+            return JointSystem(model, self.dense)
+        return MaximalSystem(model, self.dense, self.multipliers)

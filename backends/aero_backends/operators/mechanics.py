@@ -1,0 +1,379 @@
+"""What the operators do alike in all coordinates: forces, constraint rows, projection, energy."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from aero_backends.operators.algebra import Dense, Multipliers
+from aero_backends.operators.krylov import Operator
+from aero_backends.operators.tautness import Tautness
+from aero_core.kernels import (
+    ZERO,
+    Floats,
+    dot,
+    each,
+    kernel,
+    matrix_of,
+    max_abs,
+    same,
+    slot,
+    times,
+    total,
+    transposed_times,
+)
+from aero_core.plugin import ContactModel, ForceLaw, Model, RowType, System
+
+_ROUNDING = 4e-15
+"""The gap that rounding leaves, as a share of the largest coordinate."""
+
+
+class Mechanics(System):
+    """A `System` that leaves to its subclasses the map between coordinates and bodies."""
+
+    binding: list[RowType]
+    loose: list[RowType]
+    direct: Multipliers
+    dense: Dense
+    tautness: Tautness
+    loops: Operator
+    iterative: bool
+    in_loop: Floats
+    """1 for each constraint that conjugate gradients solve, else 0."""
+    solver_tolerance: float
+    solver_iterations: int
+    baumgarte: float
+    first_state: int
+    """Where in v the state of the force laws starts."""
+    skips_derivable: bool
+    """Leave out the laws that give their own derivative."""
+
+    # What was last computed, and for which q.
+    placed: Floats
+    factored: Floats
+    measured: bool
+    linearised: bool
+    open_gaps: Floats
+
+    def __init__(self, model: Model, q_size: int, v_size: int, dense: Dense) -> None:
+        assembly = model.assembly
+        self.bodies, self.rows = model.bodies, assembly.rows
+        self.constraints, self.axes = assembly.constraints, assembly.axes
+        self.binding, self.loose = assembly.binding, assembly.loose
+        self.laws = model.force_laws()
+        self.first_state = v_size
+        self.size = v_size + sum(len(law.state) for law in self.laws)
+        self.uses_velocity = self.axes.damped or any(law.uses_velocity for law in self.laws)
+        self.uses_velocity |= self.size > v_size
+        self.dense, self.contact = dense, ContactModel()
+        self.tautness = Tautness(model)
+        self.iterative = model.setting("solver") == "cg"
+        self.in_loop = model.loop_closers() * 1.0
+        self.solver_tolerance = model.setting("solver_tolerance")
+        self.solver_iterations = model.setting("solver_iterations")
+        self.max_iterations = model.setting("projection_iterations")
+        self.exact = not self.iterative and not model.is_set("projection_iterations")
+        self.baumgarte = model.setting("baumgarte_rate") * (model.setting("drift") == "baumgarte")
+        self.gap_tolerance = 1e-11 + _ROUNDING * max_abs(self.bodies.position.array.ravel())
+        self.position_error, self.velocity_error = np.zeros(self.size), np.zeros(self.size)
+        self.multipliers, self.open_gaps = (np.zeros(self.constraints.size) for _ in range(2))
+        self.placed, self.factored = np.full(q_size, np.nan), np.full(q_size, np.nan)
+        self.measured = self.linearised = self.skips_derivable = self.failed = False
+        self.evaluations = 0
+
+    def measure_bodies(self) -> None:
+        for i in each(0, self.bodies.count):
+            self.bodies.rotation[i] = matrix_of(self.bodies.orientation[i])
+        for kind in (*self.binding, *self.loose):
+            kind.measure(self.rows, self.bodies)
+            kind.linearise(self.rows, self.bodies)
+        self.placed[:] = np.nan
+
+    # The map between coordinates and bodies.
+
+    @slot
+    def set_poses(self, q: Floats) -> None:
+        raise NotImplementedError
+
+    @slot
+    def set_twists(self, v: Floats) -> None:
+        """The bodies' velocities, at the poses last placed."""
+        raise NotImplementedError
+
+    @slot
+    def gather(self) -> Floats:
+        """The generalised force of `bodies.force` and `bodies.torque`."""
+        raise NotImplementedError
+
+    @slot
+    def gather_with_inertia(self, v: Floats) -> Floats:
+        """`gather`, less the forces that the bodies need just to go on at the velocity v."""
+        raise NotImplementedError
+
+    @slot
+    def factor(self, q: Floats) -> None:
+        """Make `direct` ready for q."""
+        raise NotImplementedError
+
+    @slot
+    def times(self, q: Floats, v: Floats) -> Floats:
+        """J v, once `prepare(q)` has run."""
+        raise NotImplementedError
+
+    @slot
+    def yielding(self, q: Floats, multipliers: Floats) -> Floats:
+        """M⁻¹ Jᵀ λ, once `prepare(q)` has run."""
+        raise NotImplementedError
+
+    @slot
+    def add_tension(self, t: float, q: Floats, v: Floats) -> None:
+        """Tell `tautness` the forces in the joints."""
+        raise NotImplementedError
+
+    @slot
+    @kernel
+    def hidden_energy(self, v: Floats) -> float:
+        """Kinetic energy that is in no body."""
+        return 0.0
+
+    # Poses and rows.
+
+    @kernel
+    def place(self, q: Floats) -> None:
+        if not same(q, self.placed):
+            self.placed[0 : len(q)] = q
+            self.set_poses(q)
+            self.measured = False
+            self.linearised = False
+            self.bodies.placings += 1
+
+    @kernel
+    def move(self, q: Floats, v: Floats) -> None:
+        self.place(q)
+        self.set_twists(v)
+
+    @kernel
+    def gaps(self, q: Floats) -> Floats:
+        self.place(q)
+        if not self.measured:
+            for kind in range(len(self.binding)):
+                self.binding[kind].measure(self.rows, self.bodies)
+            self.open_gaps[0 : self.constraints.size] = self.constraints.values(self.rows)
+            self.measured = True
+        return self.open_gaps.copy()
+
+    @slot
+    @kernel
+    def linearise(self, q: Floats) -> None:
+        self.place(q)
+        if not self.linearised:
+            for kind in range(len(self.binding)):
+                self.binding[kind].linearise(self.rows, self.bodies)
+            self.linearised = True
+
+    @kernel
+    def linearise_axes(self, q: Floats) -> None:
+        self.gaps(q)  # A locked coupling shares its rows with the axes.
+        self.linearise(q)
+        for kind in range(len(self.loose)):
+            self.loose[kind].measure(self.rows, self.bodies)
+            self.loose[kind].linearise(self.rows, self.bodies)
+
+    @kernel
+    def curvature(self, q: Floats, v: Floats) -> Floats:
+        """The constraints' second derivative when no body accelerates."""
+        self.linearise(q)
+        self.set_twists(v)
+        for kind in range(len(self.binding)):
+            self.binding[kind].curve(self.rows, self.bodies)
+        return self.constraints.total(self.rows.bias)
+
+    @kernel
+    def rate(self, q: Floats, v: Floats) -> Floats:
+        self.linearise(q)
+        self.set_twists(v)
+        return self.constraints.rates(self.rows, self.bodies)
+
+    @kernel
+    def settle(self, q: Floats) -> None:
+        for kind in range(len(self.binding) + len(self.loose)):
+            binds = kind < len(self.binding)
+            rows = self.binding[kind] if binds else self.loose[kind - len(self.binding)]
+            if rows.winds:
+                self.place(q)
+                rows.measure(self.rows, self.bodies)
+                self.rows.last[rows.start : rows.stop] = self.rows.value[rows.start : rows.stop]
+
+    # Forces.
+
+    @kernel
+    def clear_loads(self) -> None:
+        for i in each(0, self.bodies.count):
+            self.bodies.force[i] = ZERO
+            self.bodies.torque[i] = ZERO
+
+    @kernel
+    def acts(self, law: ForceLaw) -> bool:
+        return law.start <= self.phase < law.stop
+
+    @slot
+    @kernel
+    def load(self, t: float, q: Floats, v: Floats) -> None:
+        """Put the smooth forces in `bodies`, and set the rates of the laws' state."""
+        bodies = self.bodies
+        self.move(q, v)
+        for i in each(0, bodies.count):
+            bodies.force[i] = bodies.weight[i] * bodies.gravity + bodies.applied_force[i]
+            bodies.torque[i] = bodies.applied_torque[i]
+        at = self.first_state
+        for k in range(len(self.laws)):
+            law = self.laws[k]
+            for j in range(len(law.state)):
+                law.state[j] = v[at + j]
+                law.state_rate[j] = 0.0
+            at += len(law.state)
+            if self.acts(law) and not (self.skips_derivable and law.gives_derivative):
+                law.apply(bodies, t)
+        if self.axes.acting:
+            self.linearise_axes(q)
+            sums = self.axes.sums
+            efforts = self.axes.efforts(sums.values(self.rows), sums.rates(self.rows, bodies))
+            sums.push(self.rows, bodies, efforts)
+
+    @kernel
+    def add_state_rates(self, f: Floats) -> None:
+        at = self.first_state
+        for k in range(len(self.laws)):
+            for j in range(len(self.laws[k].state)):
+                f[at] += self.laws[k].state_rate[j]
+                at += 1
+
+    @kernel
+    def force(self, t: float, q: Floats, v: Floats) -> Floats:
+        self.evaluations += 1
+        self.load(t, q, v)
+        f = self.gather_with_inertia(v)
+        self.add_state_rates(f)
+        return f
+
+    @kernel
+    def constrained(self, q: Floats, v: Floats, f: Floats) -> Floats:
+        """The acceleration under f, with Baumgarte's feedback g'' = -2 a g' - a² g if chosen."""
+        free = self.solve_mass(q, f)
+        if self.constraints.size == 0:
+            return free
+        target = -self.bias(q, v)
+        if self.baumgarte > 0.0:
+            target -= self.baumgarte * (2.0 * self.rate(q, v) + self.baumgarte * self.gaps(q))
+        return self.solve(q, free, target)
+
+    @kernel
+    def acceleration(self, t: float, q: Floats, v: Floats) -> Floats:
+        return self.constrained(q, v, self.force(t, q, v))
+
+    @slot
+    @kernel
+    def loaded_acceleration(self, t: float, q: Floats, v: Floats, touching: bool) -> Floats:
+        """`acceleration`, uncounted, and with the last step's contact forces if `touching`."""
+        self.load(t, q, v)
+        if touching:
+            self.contact.push(self.bodies)
+        return self.constrained(q, v, self.gather_with_inertia(v))
+
+    @kernel
+    def frequency(self, t: float, q: Floats, v: Floats) -> float:
+        self.tautness.clear()
+        self.add_tension(t, q, v)
+        if self.tautness.has_springs:
+            self.linearise_axes(q)
+            self.tautness.add_springs(self.axes)
+        return self.tautness.fastest()
+
+    @kernel
+    def energy(self, t: float, q: Floats, v: Floats) -> float:
+        bodies = self.bodies
+        self.move(q, v)
+        energy = self.hidden_energy(v)
+        for i in each(0, bodies.count):
+            spin = transposed_times(bodies.rotation[i], bodies.spin[i])
+            twice = bodies.mass[i] * dot(bodies.velocity[i], bodies.velocity[i])
+            twice += dot(spin, times(bodies.inertia[i], spin))
+            energy += total(
+                0.5 * twice - bodies.weight[i] * dot(bodies.gravity, bodies.position[i])
+            )
+        at = self.first_state
+        for k in range(len(self.laws)):
+            law = self.laws[k]
+            law.state[0 : len(law.state)] = v[at : at + len(law.state)]
+            at += len(law.state)
+            if law.start <= t < law.stop:
+                energy += law.potential(bodies, t)
+        if self.axes.acting:
+            self.linearise_axes(q)
+            energy += self.axes.potential(self.axes.sums.values(self.rows))
+        return energy
+
+    # Solving with the constraints.
+
+    @kernel
+    def prepare(self, q: Floats) -> None:
+        if not same(q, self.factored):
+            self.factored[0] = math.nan  # In case Ctrl-C comes between the two lines below.
+            self.factor(q)
+            self.factored[0 : len(q)] = q
+
+    @kernel
+    def solve(self, q: Floats, free: Floats, target: Floats) -> Floats:
+        if self.constraints.size == 0:
+            return free.copy()
+        self.prepare(q)
+        right = target - self.times(q, free)
+        multipliers = self.iterate(q, right) if self.iterative else self.direct.solve(right)
+        self.multipliers[0 : len(right)] = multipliers
+        return free + self.yielding(q, multipliers)
+
+    @slot
+    @kernel
+    def past_tree(self, q: Floats, right: Floats) -> Floats:
+        """What is left of `right` in the loops' rows, once the tree's rows are met."""
+        met = self.times(q, self.yielding(q, self.direct.solve(right)))
+        return self.in_loop * (right - met)
+
+    @slot
+    @kernel
+    def iterate(self, q: Floats, right: Floats) -> Floats:
+        """Conjugate gradients on the loops. The tree is solved last, so it is exact regardless."""
+        loops = self.loops.conjugate_gradients(
+            self.past_tree(q, right), self.solver_tolerance, self.solver_iterations
+        )
+        return loops + self.direct.solve(right - self.times(q, self.yielding(q, loops)))
+
+    @kernel
+    def project(self, q: Floats) -> Floats:
+        still = self.zeros(self.size)
+        before = math.inf
+        for _ in range(self.max_iterations):
+            gaps = self.gaps(q)
+            gap = max_abs(gaps)
+            shut = gap <= 0.01 * self.gap_tolerance
+            if shut or (gap < 100.0 * self.gap_tolerance and gap > 0.5 * before) or gap == math.inf:
+                break
+            q = self.retract(q, self.solve(q, still, -gaps))
+            before = gap
+        return q
+
+    @kernel
+    def respond(self, q: Floats) -> Floats:
+        self.place(q)
+        return self.hold(q, self.solve_mass(q, self.gather()))
+
+    @kernel
+    def constrain(self, q: Floats, v: Floats, free: Floats, h: float) -> Floats:
+        held = self.hold(q, free)
+        return self.contact.constrain(q, v, held, h) if self.has_contact else held
+
+    @kernel
+    def solve_dense(self, matrix: Floats, right: Floats) -> Floats:
+        self.dense.factor(matrix, len(right))
+        return self.dense.substitute(right)

@@ -1,0 +1,1 @@
+"""Joint types, and the rows that they are assembled from."""

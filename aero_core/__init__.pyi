@@ -1,3 +1,5 @@
+from .engine.contact import Contact as Contact
+from .engine.reactions import Reaction as Reaction
 from .errors import AeroError as AeroError
 from .errors import FileError as FileError
 from .errors import InputError as InputError
@@ -37,6 +39,7 @@ from .scene.scene import Scene as Scene
 from .scene.settings import Settings as Settings
 from .scene.triangles import Triangles as Triangles
 from .simulation import Simulation as Simulation
+from .simulation import Summary as Summary
 from .snapshot import Snapshot as Snapshot
 from .trajectory import Sample as Sample
 from .trajectory import State as State

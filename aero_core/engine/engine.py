@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aero_core.engine.contact import ContactModel
 from aero_core.engine.driver import Driver
 from aero_core.engine.integrator import StepControl, as_integrator
 from aero_core.engine.model import Model
@@ -92,6 +93,11 @@ class Engine:
         if system.has_contact or model.is_set("contact"):
             contact = model.registry.get("contact", model.setting("contact"))
         if system.has_contact:
+            if by_integrator and contact.constrain is ContactModel.constrain:
+                raise SetupError(
+                    f"the integrator {name_of(model.setting('integrator'))!r} handles contact "
+                    f"itself, which the contact model {self.contact_name!r} does not allow"
+                )
             found = detector(colliders, model.ignored_pairs()) if colliders and detector else None
             system.contact = contact(model, system, colliders, found)
             laws = system.contact.laws()

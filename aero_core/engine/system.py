@@ -34,7 +34,8 @@ class System(Record):
     contact: ContactModel
 
     size: int
-    """The length of v."""
+    position_size: int
+    """The lengths of v and of q."""
     uses_velocity: bool
     """Whether `force` depends on v."""
     gap_tolerance: float

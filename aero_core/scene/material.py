@@ -31,7 +31,12 @@ class Material:
         damping: N s/m, likewise.
         rolling_resistance: The torque against rolling over the normal force, in m.
         spinning_resistance: The same for turning about the normal, in m.
+        friction_axis, friction_ratio: Along this axis of the shape, friction is that many times
+            as large. That has no effect where the axis is within 18° of the contact's normal.
+        surface_velocity: The speed at which the surface runs, as a belt's does, in the shape's
+            axes or the world's, as `surface_axes` says.
         mixing: The name of the mixing rule.
+        parameters: Further values that the mixing rule reads.
         appearance: The look of shapes that state none.
     """
 
@@ -46,6 +51,11 @@ class Material:
     damping: float = attrs.field(default=500.0, converter=checks.size)
     rolling_resistance: float = attrs.field(default=0.0, converter=checks.size)
     spinning_resistance: float = attrs.field(default=0.0, converter=checks.size)
+    friction_axis: Vector = attrs.field(default=(1.0, 0.0, 0.0), converter=checks.vector)
+    friction_ratio: float = attrs.field(default=1.0, converter=checks.size)
+    surface_velocity: Vector = attrs.field(default=checks.ORIGIN, converter=checks.vector)
+    surface_axes: str = attrs.field(default="shape", validator=checks.one_of("shape", "world"))
+    parameters: Data = attrs.field(factory=dict, converter=checks.data, hash=False)
     mixing: str = attrs.field(default="geometric-mean", validator=checks.named)
     appearance: Appearance | None = None
     extras: Data = attrs.field(factory=dict, converter=checks.data, hash=False)

@@ -62,7 +62,7 @@ class Mechanics(System):
         self.constraints, self.axes = assembly.constraints, assembly.axes
         self.binding, self.loose = assembly.binding, assembly.loose
         self.laws = model.force_laws()
-        self.first_state = v_size
+        self.first_state, self.position_size = v_size, q_size
         self.size = v_size + sum(len(law.state) for law in self.laws)
         self.uses_velocity = self.axes.damped or any(law.uses_velocity for law in self.laws)
         self.uses_velocity |= self.size > v_size
@@ -278,6 +278,7 @@ class Mechanics(System):
         """`acceleration`, uncounted, and with the last step's contact forces if `touching`."""
         self.load(t, q, v)
         if touching:
+            self.linearise_axes(q)
             self.contact.push(self.bodies)
         return self.constrained(q, v, self.gather_with_inertia(v))
 

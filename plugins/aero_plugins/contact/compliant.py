@@ -1,0 +1,221 @@
+"""Compliant contact: springs and dampers, as ordinary forces under the integrator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from aero_core import Contact, SetupError
+from aero_core.hooks import hookimpl
+from aero_core.kernels import (
+    TINY,
+    Floats,
+    Vec3,
+    dot,
+    kernel,
+    max_abs,
+    norm,
+    same,
+    slot,
+    times,
+    transposed_times,
+)
+from aero_core.plugin import Bodies, Collider, Collision, ContactModel, ForceLaw, Model, System
+from aero_plugins.contact.rigid import Rigid, contact_step
+from aero_plugins.contact.tracking import Contacts, Tracker
+
+_RESOLUTION = 0.3
+"""The largest ω h: about ten steps for a bounce."""
+
+
+@kernel
+def _capped(vector: Vec3, most: float) -> Vec3:
+    return vector * min(1.0, most / (norm(vector) + TINY))
+
+
+class Springs(ForceLaw):
+    """At each point the normal force is k δ + c δ', and never pulls.
+
+    Friction is the same spring and damper sideways, up to Coulomb's limit (Cundall and Strack,
+    1979), so nothing creeps. `Contacts.slip` holds that spring's stretch.
+    """
+
+    body_count = 0
+    system: System
+    tracker: Tracker
+    h: float
+    """The step that is being taken, or 0 between steps."""
+    probed: int
+
+    def __init__(self, model: Model, system: System, tracker: Tracker) -> None:
+        super().__init__([], model)
+        self.system, self.tracker = system, tracker
+        self.h, self.probed = 0.0, -1
+
+    @kernel
+    def touching(self, bodies: Bodies) -> Contacts:
+        if self.probed != bodies.placings:
+            self.tracker.probe(self.zeros(self.tracker.skins.count))
+            self.probed = bodies.placings
+        return self.tracker.other()
+
+    @slot
+    @kernel
+    def evaluate(self, contacts: Contacts, elapsed: float, commit: bool) -> None:
+        """Set the contacts' forces, `elapsed` after the stretches were last brought up to date."""
+        tracker, surfaces = self.tracker, self.tracker.surfaces
+        for i in range(contacts.count):
+            surface, normal = contacts.surface[i], contacts.normal[i]
+            k, c = surfaces.stiffness[surface], surfaces.damping[surface]
+            parting = tracker.parting(contacts, i) + tracker.belt(contacts, i)
+            opening = dot(parting, normal)
+            force = max(-k * contacts.gap[i] - c * opening, 0.0) if contacts.gap[i] < 0.0 else 0.0
+            sliding = parting - opening * normal
+            stretch = contacts.slip[i] - dot(contacts.slip[i], normal) * normal + elapsed * sliding
+            wanted = -k * stretch - c * sliding
+            u, v, mu = tracker.tangents(contacts, i)
+            x, y = dot(wanted, u), dot(wanted, v) / dot(v, v)
+            scale = min(1.0, mu * force / (math.sqrt(x * x + y * y) + TINY))
+            contacts.force[i], contacts.friction[i] = force, scale * wanted
+            contacts.torque[i] = self.resistance(contacts, i, c)
+            if commit:
+                slides = scale < 1.0 and norm(sliding) > tracker.stick_speed
+                contacts.slip[i] = _capped(stretch, mu * force / (k + TINY))
+                contacts.sliding[i] = slides
+
+    @kernel
+    def resistance(self, contacts: Contacts, i: int, damping: float) -> Vec3:
+        """Against rolling and spinning: the damper's torque, up to the limits."""
+        bodies, normal, force = self.system.bodies, contacts.normal[i], contacts.force[i]
+        spin = bodies.spin[contacts.body_b[i]] - bodies.spin[contacts.body_a[i]]
+        lever = min(norm(contacts.lever_a[i]), norm(contacts.lever_b[i]))
+        torque = spin * (-0.25 * damping * lever * lever)
+        about = dot(torque, normal) * normal
+        rolling = _capped(torque - about, force * self.tracker.rolling_resistance(contacts, i))
+        return rolling + _capped(
+            about, force * self.tracker.surfaces.spinning_resistance[contacts.surface[i]]
+        )
+
+    @kernel
+    def apply(self, bodies: Bodies, t: float) -> None:
+        contacts = self.touching(bodies)
+        self.evaluate(contacts, min(max(t - self.system.phase + 0.5 * self.h, 0.0), self.h), False)
+        for i in range(contacts.count):
+            force = contacts.force[i] * contacts.normal[i] + contacts.friction[i]
+            self.tracker.push(contacts, i, force, contacts.torque[i])
+
+    @kernel
+    def potential(self, bodies: Bodies, t: float) -> float:
+        contacts, energy = self.touching(bodies), 0.0
+        for i in range(contacts.count):
+            squared = contacts.gap[i] * contacts.gap[i] + dot(contacts.slip[i], contacts.slip[i])
+            energy += 0.5 * self.tracker.surfaces.stiffness[contacts.surface[i]] * squared
+        return energy
+
+
+class Compliant(ContactModel):
+    """The stops of joints stay rigid."""
+
+    system: System
+    tracker: Tracker
+    springs: Springs
+    stops: Rigid
+    has_stops: bool
+    subdivides: bool
+    dt: float
+    detected_at: Floats
+
+    saved = ("detected_at",)
+
+    def __init__(
+        self, model: Model, system: System, colliders: Sequence[Collider], found: Collision | None
+    ) -> None:
+        self.system, self.tracker = system, Tracker(model, colliders, found)
+        if not np.isfinite(self.tracker.surfaces.stiffness).all():
+            raise SetupError("compliant contact needs a mixing rule that gives a finite stiffness")
+        self.springs = Springs(model, system, self.tracker)
+        self.stops = Rigid(model, system, (), None)
+        self.has_stops = self.stops.stops.count > 0
+        self.subdivides = model.setting("subdivide")
+        self.dt = contact_step(model, system)
+        self.detected_at = np.full(system.position_size, np.nan)
+
+    def laws(self) -> Sequence[ForceLaw]:
+        return [self.springs]
+
+    def contacts(self, q: Floats, v: Floats) -> list[Contact]:
+        self.system.move(q, v)
+        if not same(q, self.detected_at):
+            self.look(q, 0.0)
+        return self.tracker.listed()
+
+    @slot
+    @kernel
+    def look(self, q: Floats, elapsed: float) -> None:
+        self.tracker.set_margins(self.dt)
+        self.tracker.detect()
+        self.springs.evaluate(self.tracker.now(), elapsed, True)
+        self.springs.probed, self.springs.h = -1, 0.0
+        self.detected_at[0 : len(q)] = q
+
+    @kernel
+    def fastest_rate(self, h: float) -> float:
+        """The least 1 / h for the contacts that may act within h, by Gershgorin's bound."""
+        bodies, contacts, surfaces = self.system.bodies, self.tracker.now(), self.tracker.surfaces
+        squared, damping = self.zeros(bodies.count), self.zeros(bodies.count)
+        for i in range(contacts.count):
+            reach = 2.0 * h * (norm(self.tracker.parting(contacts, i)) + h * norm(bodies.gravity))
+            for side in range(2 if contacts.gap[i] <= reach else 0):
+                body = contacts.body_b[i] if side else contacts.body_a[i]
+                other = contacts.body_a[i] if side else contacts.body_b[i]
+                lever = transposed_times(
+                    bodies.rotation[body], contacts.lever_b[i] if side else contacts.lever_a[i]
+                )
+                square = times(lever, lever)
+                arms = Vec3(square.y + square.z, square.x + square.z, square.x + square.y)
+                mobility = bodies.inverse_mass[body] + 0.5 * dot(bodies.inverse_inertia[body], arms)
+                mobility *= 2.0 if bodies.mechanism[other] >= 0 else 1.0
+                squared[body] += surfaces.stiffness[contacts.surface[i]] * mobility
+                damping[body] += surfaces.damping[contacts.surface[i]] * mobility
+        return max(math.sqrt(max_abs(squared)) / _RESOLUTION, max_abs(damping))
+
+    @kernel
+    def begin(self, q: Floats, v: Floats, h: float, resumed: bool) -> tuple[Floats, float]:
+        if self.has_stops:
+            v, h = self.stops.begin(q, v, h, resumed)
+        self.system.move(q, v)
+        if not same(q, self.detected_at):
+            self.look(q, 0.0)
+        if self.system.adaptive:
+            h = min(h, self.dt)
+        if self.subdivides:
+            h /= min(max(1.0, float(math.ceil(h * self.fastest_rate(h) - 1e-9))), 4096.0)
+        self.springs.h, self.springs.probed, self.acted = h, -1, False
+        return v, h
+
+    @kernel
+    def locate(self, q: Floats, v: Floats, q1: Floats, h: float) -> float:
+        return h
+
+    @kernel
+    def finish(
+        self, q: Floats, v: Floats, q1: Floats, v1: Floats, h: float
+    ) -> tuple[Floats, Floats]:
+        if self.has_stops:
+            q1, v1 = self.stops.finish(q, v, q1, v1, h)
+            self.acted = self.stops.acted
+        self.system.move(q1, v1)
+        self.look(q1, h)
+        return q1, v1
+
+    @kernel
+    def push(self, bodies: Bodies) -> None:
+        if self.has_stops:
+            self.stops.push(bodies)
+
+
+@hookimpl
+def aero_contact() -> Mapping[str, object]:
+    return {"compliant": Compliant}

@@ -1,0 +1,206 @@
+"""The step of small islands: RATTLE for contacts, each of its two stages solved exactly.
+
+The first stage finds the impulses that keep gaps from closing over the step, and corrects the
+positions. The second, at the new contacts, finds the step's whole impulses, which leave no closed
+gap closing. The first stage's impulses stay a part of those, along the directions in which they
+acted, which makes contact between loose bodies second order.
+"""
+
+from __future__ import annotations
+
+from aero_core.kernels import ZERO, Floats, Record, cross, dot, each, kernel, max_abs, norm, slot
+from aero_core.plugin import System
+from aero_plugins.contact.contact_lines import ContactLines
+from aero_plugins.contact.direct import Direct
+from aero_plugins.contact.impacts import Impacts
+from aero_plugins.contact.islands import Items
+from aero_plugins.contact.stops import UPPER, Stops, closing_allowed
+from aero_plugins.contact.tracking import TOUCH, Tracker
+
+_TOLERANCE = 1e-10
+"""m/s."""
+
+
+@kernel
+def smoothed(force: float, impulse: float, h: float, dt: float) -> float:
+    """impulse / h; but a sliver of a step moves the mean force only a little."""
+    return force + (impulse - force * h) / max(h, 0.1 * dt)
+
+
+class ExactStep(Record):
+    system: System
+    tracker: Tracker
+    stops: Stops
+    items: Items
+    direct: Direct
+    contact_lines: ContactLines
+    impacts: Impacts
+    overlap: float
+    dt: float
+
+    def __init__(self, stops: Stops, impacts: Impacts, overlap: float) -> None:
+        self.system, self.tracker, self.stops = impacts.system, impacts.tracker, stops
+        self.items, self.direct = impacts.islands.small, impacts.direct
+        self.contact_lines, self.impacts = impacts.contact_lines, impacts
+        self.overlap, self.dt = overlap, impacts.dt
+
+    @kernel
+    def ends_island(self, k: int) -> bool:
+        ends: bool = k + 1 == self.items.count or self.items.root[k + 1] != self.items.root[k]
+        return ends
+
+    @kernel
+    def solved(self, q: Floats, rounding: float) -> Floats:
+        """Solve the listed lines, whose free rates are those of the velocities in `bodies`."""
+        lines = self.direct.lines
+        free = lines.rates()
+        lines.base[0 : lines.count] += free
+        return self.direct.solve(q, _TOLERANCE * (1.0 + max_abs(free)) + rounding)
+
+    @slot
+    @kernel
+    def correct_positions(self, q1: Floats, h: float) -> Floats:
+        """The change of the step's mean velocity. `bodies` holds that of the smooth step."""
+        contacts, stops, lines = self.tracker.now(), self.stops, self.direct.lines
+        span, start = self.system.lead * h, 0
+        self.direct.clear()
+        for k in range(self.items.count):
+            i = self.items.item[k]
+            if i < 0:
+                stops.add_line(lines, -1 - i, closing_allowed(stops.gap[-1 - i], h, 0.0), span)
+            elif contacts.incoming[i] == 0:
+                soft = self.tracker.surfaces.soft[contacts.surface[i]] > 0
+                acting = max(span, 0.5 * h) if soft else span
+                allowed = closing_allowed(contacts.gap[i], h, self.overlap)
+                normal = self.contact_lines.add(
+                    i, allowed, contacts.slip[i] / max(h, 0.1 * self.dt), acting
+                )
+                friction, torque = acting * contacts.friction[i], acting * contacts.torque[i]
+                self.contact_lines.spread(
+                    normal, acting * contacts.force[i], friction, torque, False
+                )
+                if soft:
+                    self.contact_lines.soften(i, normal, h, acting, False)
+            if self.ends_island(k):
+                self.direct.islands.add(start, lines.count)
+                start = lines.count
+        change = self.solved(q1, 1e-3 * self.system.gap_tolerance / h)
+        for line in range(lines.count):
+            i = lines.source[line]
+            if i < 0:
+                stops.pressed[-1 - i] = lines.impulse[line] != 0.0
+            elif lines.normal[line] < 0:
+                contacts.pressed[i], contacts.lead[i] = (
+                    lines.impulse[line] > 0.0,
+                    lines.impulse[line],
+                )
+                contacts.lead_friction[i], contacts.lead_torque[i] = self.contact_lines.gathered(
+                    line
+                )
+        return change
+
+    @slot
+    @kernel
+    def load_leads(self) -> None:
+        """After the new contacts are found: put in `bodies` the first impulses that they inherit."""
+        tracker, bodies = self.tracker, self.system.bodies
+        old, new = tracker.other(), tracker.now()
+        for body in each(0, bodies.count):
+            bodies.force[body] = ZERO
+            bodies.torque[body] = ZERO
+        for k in range(self.items.count):
+            i = self.items.item[k]
+            older = new.older[i] if i >= 0 else -1
+            if older >= 0 and self.inherits(older):
+                force = old.lead[older] * old.normal[older] + old.lead_friction[older]
+                tracker.push(old, older, force, old.lead_torque[older])
+
+    @kernel
+    def inherits(self, older: int) -> bool:
+        """An impulse that undid a deep overlap moved the bodies, and must not speed them up."""
+        old = self.tracker.other()
+        inherits: bool = old.pressed[older] > 0 and old.gap[older] > -0.1 * self.dt - self.overlap
+        return inherits
+
+    @slot
+    @kernel
+    def correct_velocities(self, q: Floats, h: float) -> Floats:
+        """The change of the velocity at the step's end. `bodies` holds it, with the leads."""
+        stops, lines, start = self.stops, self.direct.lines, 0
+        self.direct.clear()
+        for k in range(self.items.count):
+            i = self.items.item[k]
+            if i >= 0:
+                self.add_if_closed(i, h)
+            elif (
+                stops.kind[-1 - i] > UPPER
+                or stops.pressed[-1 - i] > 0
+                or stops.gap[-1 - i] <= TOUCH
+            ):
+                stops.add_line(lines, -1 - i, 0.0, h)
+            else:
+                stops.effort[-1 - i] = 0.0
+            if self.ends_island(k):
+                self.direct.islands.add(start, lines.count)
+                start = lines.count
+        change = self.solved(q, 0.0)
+        self.keep_forces(h)
+        return change
+
+    @kernel
+    def add_if_closed(self, i: int, h: float) -> None:
+        tracker, old, new = self.tracker, self.tracker.other(), self.tracker.now()
+        older, new.slip[i] = new.older[i], ZERO
+        closed = new.gap[i] <= TOUCH
+        if older >= 0:
+            closed = (closed or old.pressed[older] > 0) and old.incoming[older] == 0
+        elif closed:  # Where an unforeseen hit is due to bounce, leave it to the next step.
+            closing = -dot(tracker.parting(new, i), new.normal[i])
+            closed = closing <= self.impacts.threshold() or not self.impacts.is_sharp(i, closing)
+        if not closed:
+            new.force[i], new.friction[i], new.torque[i] = 0.0, ZERO, ZERO
+            return
+        normal = self.contact_lines.add(i, 0.0, ZERO, h)
+        self.contact_lines.spread(
+            normal, h * new.force[i], h * new.friction[i], h * new.torque[i], False
+        )
+        if tracker.surfaces.soft[new.surface[i]] > 0:
+            self.contact_lines.soften(i, normal, h, h, True)
+        if older >= 0 and self.inherits(older):
+            lead_friction, lead_torque = old.lead_friction[older], old.lead_torque[older]
+            self.contact_lines.spread(normal, old.lead[older], lead_friction, lead_torque, True)
+            self.note_slip(i, older, h)
+
+    @kernel
+    def note_slip(self, i: int, older: int, h: float) -> None:
+        """The first stage took the levers as they were at the start, and they turned meanwhile."""
+        bodies, old, new = self.system.bodies, self.tracker.other(), self.tracker.now()
+        slip = ZERO
+        for side in range(2):
+            spin = bodies.spin[new.body_b[i] if side else new.body_a[i]]
+            lever = new.lever_b[i] if side else new.lever_a[i]
+            moved = lever - (old.lever_b[older] if side else old.lever_a[older])
+            if norm(moved) <= 2.0 * h * norm(spin) * norm(lever):  # Else it is another point.
+                slip += (0.5 * h if side else -0.5 * h) * cross(spin, moved)
+        new.slip[i] = slip
+
+    @slot
+    @kernel
+    def keep_forces(self, h: float) -> None:
+        contacts, stops, lines = self.tracker.now(), self.stops, self.direct.lines
+        share = 1.0 / max(h, 0.1 * self.dt)
+        for line in range(lines.count):
+            i = lines.source[line]
+            if i < 0:
+                stops.effort[-1 - i] = smoothed(
+                    stops.effort[-1 - i], lines.impulse[line], h, self.dt
+                )
+                if lines.diagonal[line] > 0.0:
+                    stops.mobility[-1 - i] = lines.diagonal[line]
+            elif lines.normal[line] < 0:
+                friction, torque = self.contact_lines.gathered(line)
+                contacts.force[i] = smoothed(contacts.force[i], lines.impulse[line], h, self.dt)
+                contacts.friction[i] += (friction - h * contacts.friction[i]) * share
+                contacts.torque[i] += (torque - h * contacts.torque[i]) * share
+                if lines.impulse[line] == 0.0:
+                    contacts.force[i], contacts.friction[i], contacts.torque[i] = 0.0, ZERO, ZERO

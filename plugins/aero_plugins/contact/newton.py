@@ -1,0 +1,121 @@
+"""Solves the lines of one small island exactly, with Coulomb's round cone.
+
+Newton's method on p - project(p - r u) = 0, the Alart-Curnier function, with u = b + A p. A is
+singular where a body rests on more points than it needs, so each step is regularised; that
+changes the steps and not the solution. Gauss-Seidel sweeps between steps keep it feasible.
+"""
+
+from __future__ import annotations
+
+import math
+
+from aero_core.kernels import TINY, Floats, kernel, slot
+from aero_core.plugin import System
+from aero_plugins.contact.lines import DISC, SINGLE, Bounds
+
+_MOST_STEPS = 40
+_LEAST_DAMPING = 1e-10
+
+
+class Newton(Bounds):
+    system: System
+    steps_taken: int
+
+    def __init__(self, system: System) -> None:
+        super().__init__(capacity=256)
+        self.system = system
+        self.steps_taken = 0
+
+    @kernel
+    def rates(self, a: Floats, b: Floats, p: Floats) -> Floats:
+        n, rates = self.count, b.copy()
+        for i in range(n):
+            rates[i] += a[i * n : (i + 1) * n] @ p
+        return rates
+
+    @slot
+    @kernel
+    def sweep(self, a: Floats, b: Floats, p: Floats, sweeps: int) -> tuple[Floats, Floats, float]:
+        """The impulses after some sweeps, their rates, and their error."""
+        n, p = self.count, p.copy()
+        for _ in range(sweeps):
+            for i in range(n):
+                if self.kind[i] == SINGLE:
+                    p[i], _ = self.projected(i, p, b[i] + a[i * n : (i + 1) * n] @ p, 0.0)
+                elif self.kind[i] == DISC:
+                    second = b[i + 1] + a[(i + 1) * n : (i + 2) * n] @ p
+                    p[i], p[i + 1] = self.projected(i, p, b[i] + a[i * n : (i + 1) * n] @ p, second)
+        rates = self.rates(a, b, p)
+        return p, rates, self.error(0, n, p, rates)
+
+    @kernel
+    def add_row(self, row: Floats, a: Floats, i: int, weight: float, damping: float) -> None:
+        """row += weight × the derivative of r u_i."""
+        n, scale = self.count, weight * self.step[i]
+        row += scale * a[i * n : (i + 1) * n]
+        row[i] += weight * damping
+
+    @slot
+    @kernel
+    def correction(self, a: Floats, p: Floats, rates: Floats, damping: float) -> Floats:
+        n = self.count
+        matrix, right = self.zeros(n * n), self.zeros(n)
+        for i in range(n):
+            row, normal = matrix[i * n : (i + 1) * n], self.normal[i]
+            j = i if self.kind[i] == SINGLE else i + 1 if self.kind[i] == DISC else i - 1
+            x = p[i] - self.step[i] * rates[i]
+            y = 0.0 if j == i else p[j] - self.step[i] * rates[j]
+            size, bound = math.sqrt(x * x + y * y), self.bound(i, p)
+            inside = self.floor(i, p) < x < bound if j == i else size < bound
+            if inside:  # The rate is to be zero.
+                self.add_row(row, a, i, 1.0, damping)
+                right[i] = -self.step[i] * rates[i]
+                continue
+            x, y = x / (size + TINY), y / (size + TINY)
+            row[i] += 1.0
+            if normal >= 0 and p[normal] - self.step[normal] * rates[normal] > 0.0:
+                row[normal] -= self.upper[i] * x
+            if j == i:
+                right[i] = (
+                    bound if p[i] - self.step[i] * rates[i] >= bound else self.floor(i, p)
+                ) - p[i]
+                continue
+            # On the rim: the derivative of R z / |z| is (R / |z|) (1 - ẑ ẑᵀ).
+            own, other = bound / (size + TINY) * y * y, -bound / (size + TINY) * x * y
+            row[i] -= own
+            row[j] -= other
+            self.add_row(row, a, i, own, damping)
+            self.add_row(row, a, j, other, damping)
+            right[i] = bound * x - p[i]
+        return self.system.solve_dense(matrix, right)
+
+    @slot
+    @kernel
+    def solve(self, a: Floats, b: Floats, start: Floats, tolerance: float) -> Floats:
+        """The best impulses found. If the lines cannot all be met, those stay near `start`."""
+        n = self.count
+        for i in range(n):
+            j = i if self.kind[i] == SINGLE else i + 1 if self.kind[i] == DISC else i - 1
+            self.step[i] = 1.0 / (max(a[i * n + i], a[j * n + j]) + 1e-30)
+        p, rates, error = self.sweep(a, b, start, 2)
+        best, least = p.copy(), error
+        damping, misses, mark = 1e-7, 0, self.mark()
+        for _ in range(_MOST_STEPS):
+            if least <= tolerance:
+                break
+            self.steps_taken += 1
+            if misses < 4 and error < math.inf:
+                trial, trial_rates, error = self.sweep(
+                    a, b, p + self.correction(a, p, rates, damping), 1
+                )
+            else:  # Start again from the best, with more care.
+                trial, trial_rates, error = self.sweep(a, b, best, 10)
+                damping, misses = min(1000.0 * damping, 0.1), 0
+            p[0:n], rates[0:n] = trial, trial_rates
+            misses += 1
+            if error < 0.9 * least:
+                best[0:n] = p
+                least, misses = error, 0
+                damping = max(0.2 * damping, _LEAST_DAMPING)
+            self.release(mark)
+        return best

@@ -1,0 +1,189 @@
+"""Rigid contact: located impacts, exact small islands, and substeps for large ones."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from aero_core import Contact
+from aero_core.hooks import hookimpl
+from aero_core.kernels import Floats, each, kernel, max_abs, same, slot
+from aero_core.plugin import Bodies, Collider, Collision, ContactModel, Model, System
+from aero_plugins.contact.batches import Batches
+from aero_plugins.contact.contact_lines import ContactLines
+from aero_plugins.contact.direct import Direct
+from aero_plugins.contact.exact import ExactStep
+from aero_plugins.contact.impacts import Impacts
+from aero_plugins.contact.islands import Islands
+from aero_plugins.contact.lines import Lines, Mobility
+from aero_plugins.contact.stepping import TimeStepping
+from aero_plugins.contact.stops import Stops
+from aero_plugins.contact.substeps import Substeps
+from aero_plugins.contact.sweeps import Sweeps
+from aero_plugins.contact.tracking import Tracker
+
+
+def contact_step(model: Model, system: System) -> float:
+    """The step while bodies touch."""
+    dt: float = model.setting("dt")
+    return (model.setting("contact_dt") or min(dt, 1e-3)) if system.adaptive else dt
+
+
+class Rigid(ContactModel):
+    system: System
+    tracker: Tracker
+    stops: Stops
+    islands: Islands
+    impacts: Impacts
+    exact: ExactStep
+    substeps: Substeps
+    stepping: TimeStepping
+    dt: float
+    projects: bool
+    most_located: int
+    """How many impacts one step may stop at. Each costs a step of the whole scene."""
+
+    detected_at: Floats
+    horizon: float
+    """The step that the margins allow for. It grows while an adaptive run touches nothing."""
+    located: int
+
+    saved = ("detected_at", "horizon", "located", "early_bounces")
+
+    def __init__(
+        self, model: Model, system: System, colliders: Sequence[Collider], found: Collision | None
+    ) -> None:
+        self.system = system
+        self.dt = self.horizon = contact_step(model, system)
+        self.tracker, self.stops = Tracker(model, colliders, found), Stops(system)
+        self.islands = Islands(system.bodies, self.stops)
+        lines = Lines(system.bodies, Mobility(system.bodies))
+        contact_lines, batches = ContactLines(self.tracker, lines), Batches(self.tracker)
+        self.impacts = Impacts(model, self.islands, Direct(system, lines), contact_lines, self.dt)
+        self.exact = ExactStep(self.stops, self.impacts, model.setting("overlap"))
+        sweeps = Sweeps(lines, self.stops, batches)
+        self.substeps = Substeps(system, self.islands.large, sweeps, batches, self.dt)
+        self.stepping = TimeStepping(self.exact, sweeps, self.islands.large)
+        self.projects = system.constraints.size > 0 and model.setting("drift") == "projection"
+        self.most_located = min(100, max(4, 2000 // system.bodies.count))
+        self.detected_at, self.located = np.full(system.position_size, np.nan), 0
+
+    def contacts(self, q: Floats, v: Floats) -> list[Contact]:
+        self.system.move(q, v)
+        if not same(q, self.detected_at) and self.tracker.now().count == 0:
+            self.look(q)
+        return self.tracker.listed()
+
+    @slot
+    @kernel
+    def look(self, q: Floats) -> None:
+        """Find the contacts and islands at q, for a step from the velocities in `bodies`."""
+        self.tracker.set_margins(self.horizon)
+        self.look_again(q)
+
+    @kernel
+    def look_again(self, q: Floats) -> None:
+        self.detected_at[0] = math.nan
+        self.tracker.detect()
+        self.islands.find(self.tracker.now())
+        self.detected_at[0 : len(q)] = q
+
+    @kernel
+    def begin(self, q: Floats, v: Floats, h: float, resumed: bool) -> tuple[Floats, float]:
+        self.system.move(q, v)
+        if not same(q, self.detected_at):
+            self.look(q)
+        if self.system.adaptive:
+            near = self.tracker.now().count + self.stops.count > 0
+            h = min(h, self.dt if near else self.horizon)
+            self.horizon = self.dt if near else max(self.dt, 2.0 * h)
+        self.located = self.located + 1 if resumed else 0
+        self.acted = self.impacts.measure() > self.impacts.threshold()
+        self.acted = self.acted and self.impacts.mark_closed(h, self.located >= self.most_located)
+        if self.acted:
+            v = self.impacts.resolve(q, v)
+            self.early_bounces += self.impacts.early
+        return v, h
+
+    @kernel
+    def locate(self, q: Floats, v: Floats, q1: Floats, h: float) -> float:
+        moved = self.system.difference(q, q1)
+        self.system.move(q, moved)
+        if not self.tracker.margins_hold():
+            self.look_again(q)
+            self.system.move(q, v)
+            self.impacts.measure()
+            self.system.move(q, moved)
+            if h > 1.001 * self.dt and self.tracker.now().count > 0:
+                return min(self.dt, self.impacts.first_impact(h))
+        return self.impacts.first_impact(h) if self.located < self.most_located else h
+
+    @kernel
+    def finish(
+        self, q: Floats, v: Floats, q1: Floats, v1: Floats, h: float
+    ) -> tuple[Floats, Floats]:
+        system, islands, stops = self.system, self.islands, self.stops
+        correction, start = system.zeros(len(v)), v1
+        if stops.count > 0:
+            stops.measure(q)
+            stops.aim(h)
+        if islands.small.count > 0:
+            system.move(q, system.difference(q, q1) / h)
+            correction = self.exact.correct_positions(q1, h)
+        if islands.large.count > 0:
+            mean, last = self.substeps.solve(q, v, q1, v1, h)
+            correction, v1 = correction + mean, v1 + last
+        self.acted = max_abs(correction) > 0.0
+        if self.acted:
+            q1 = system.retract(q1, h * correction)
+            if self.projects:
+                q1 = system.project(q1)
+            v1 = system.hold(q1, v1)
+        system.move(q1, v1)
+        self.look(q1)
+        if islands.small.count > 0:
+            v1 = self.finish_velocities(q1, v1, h)
+        if stops.count > 0:
+            stops.publish()
+        self.acted = self.acted or not same(start, v1)
+        return q1, v1
+
+    @kernel
+    def finish_velocities(self, q: Floats, v: Floats, h: float) -> Floats:
+        if self.acted:
+            self.exact.load_leads()
+            v = v + self.system.respond(q)
+        if self.stops.count > 0:
+            self.stops.measure(q)
+        self.system.move(q, v)
+        return v + self.exact.correct_velocities(q, h)
+
+    @kernel
+    def constrain(self, q: Floats, v: Floats, free: Floats, h: float) -> Floats:
+        self.system.move(q, free)
+        self.look(q)
+        self.system.move(q, v)
+        self.impacts.measure()
+        if self.stops.count > 0:
+            self.stops.measure(q)
+            self.stops.aim(h)
+        free = self.stepping.solve(q, free, h)
+        if self.stops.count > 0:
+            self.stops.publish()
+        return free
+
+    @kernel
+    def push(self, bodies: Bodies) -> None:
+        contacts, axes = self.tracker.now(), self.system.axes
+        for i in each(0, contacts.count):
+            force = contacts.normal[i] * contacts.force[i] + contacts.friction[i]
+            self.tracker.push(contacts, i, force, contacts.torque[i])
+        if self.stops.count > 0:
+            axes.sums.push(self.system.rows, bodies, axes.stop_effort)
+
+
+@hookimpl
+def aero_contact() -> Mapping[str, object]:
+    return {"rigid": Rigid}

@@ -1,0 +1,79 @@
+"""Contact for time-steppers: all of a step's impulses at once, at the velocity level."""
+
+from __future__ import annotations
+
+from aero_core.kernels import ZERO, Floats, Record, kernel, slot
+from aero_plugins.contact.exact import ExactStep
+from aero_plugins.contact.islands import Items
+from aero_plugins.contact.stops import closing_allowed
+from aero_plugins.contact.sweeps import Sweeps
+
+_SWEEPS = 30
+
+
+class TimeStepping(Record):
+    """A hit that is due within the step bounces by Newton's law; any other gap may just close."""
+
+    exact: ExactStep
+    sweeps: Sweeps
+    large: Items
+
+    def __init__(self, exact: ExactStep, sweeps: Sweeps, large: Items) -> None:
+        self.exact, self.sweeps, self.large = exact, sweeps, large
+
+    @kernel
+    def add(self, item: int, h: float) -> None:
+        exact, contacts, surfaces = (
+            self.exact,
+            self.exact.tracker.now(),
+            self.exact.tracker.surfaces,
+        )
+        if item < 0:
+            allowed = closing_allowed(exact.stops.gap[-1 - item], h, 0.0)
+            exact.stops.add_line(exact.direct.lines, -1 - item, allowed, h)
+            return
+        allowed = closing_allowed(contacts.gap[item], h, exact.overlap)
+        closing, restitution = contacts.closing[item], surfaces.restitution[contacts.surface[item]]
+        if restitution > 0.0 and closing > max(allowed, exact.impacts.threshold()):
+            allowed = -restitution * closing
+        normal = exact.contact_lines.add(item, allowed, ZERO, h)
+        friction, torque = h * contacts.friction[item], h * contacts.torque[item]
+        exact.contact_lines.spread(normal, h * contacts.force[item], friction, torque, False)
+        if surfaces.soft[contacts.surface[item]] > 0:
+            exact.contact_lines.soften(item, normal, h, h, False)
+
+    @slot
+    @kernel
+    def solve(self, q: Floats, free: Floats, h: float) -> Floats:
+        exact, direct, small, start = self.exact, self.exact.direct, self.exact.items, 0
+        exact.system.move(q, free)
+        direct.clear()
+        for k in range(small.count):
+            self.add(small.item[k], h)
+            if exact.ends_island(k):
+                direct.islands.add(start, direct.lines.count)
+                start = direct.lines.count
+        free = free + exact.solved(q, 1e-3 * exact.system.gap_tolerance / h)
+        exact.keep_forces(h)
+        return free + self.solve_large(q, free, h) if self.large.count > 0 else free
+
+    @slot
+    @kernel
+    def solve_large(self, q: Floats, free: Floats, h: float) -> Floats:
+        system, lines = self.exact.system, self.sweeps.lines
+        system.move(q, free)
+        lines.clear()
+        for k in range(self.large.count):
+            self.add(self.large.item[k], h)
+        lines.estimate_steps()
+        mark = self.mark()
+        for sweep in range(_SWEEPS):
+            if sweep == 0 or system.constraints.size > 0 or system.size != 6 * system.bodies.count:
+                lines.load(lines.impulse[0 : lines.count])
+                system.move(q, free + system.respond(q))
+                self.sweeps.movers.prepare(system.bodies, lines.mobility)
+                self.release(mark)
+            self.sweeps.sweep()
+        self.exact.keep_forces(h)
+        lines.load(lines.impulse[0 : lines.count])
+        return system.respond(q)

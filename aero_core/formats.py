@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import BinaryIO, ClassVar
 
@@ -11,6 +11,30 @@ import attrs
 from aero_core.errors import InputError
 from aero_core.scene.scene import Scene
 from aero_core.trajectory import Sample
+
+FEATURES = {
+    "primitives": "Spheres, boxes and cylinders",
+    "capsules": "Capsules",
+    "ellipsoids": "Ellipsoids",
+    "planes": "Planes",
+    "meshes": "Meshes",
+    "prisms": "Prisms",
+    "colours": "Colours",
+    "inertia": "Mass, centre and inertia tensor",
+    "velocities": "Velocities",
+    "joints": "Joints",
+    "loops": "Closed loops",
+    "limits": "Joint limits",
+    "drives": "Joint drives",
+    "couplings": "Couplings",
+    "springs": "Springs and dampers between bodies",
+    "forces": "Applied forces",
+    "materials": "Friction and restitution",
+    "filters": "Collision filters",
+    "gravity": "Gravity",
+    "settings": "Simulation settings",
+}
+"""The words of `Format.holds`, with their meanings."""
 
 
 @attrs.frozen
@@ -78,7 +102,12 @@ class Format:
 
     Options are the keyword-only parameters that an override adds, and no others are let through.
     Writers get an open, seekable stream, which becomes the file at `path` only when all went well.
+
+    Attributes:
+        holds: The `FEATURES` that its files hold, for the table of formats in the manual.
     """
+
+    holds: ClassVar[Collection[str]] = ()
 
     def recognises(self, head: str) -> bool:
         """Whether a file that starts with the text `head` is of this format."""

@@ -81,8 +81,9 @@ def _collada_unit(path: Path) -> float:
 
 def _collada_parts(data: bytes) -> Iterator[Triangles]:
     import collada
+    from collada.common import DaeBrokenRefError, DaeUnsupportedError
 
-    passed_over = [collada.DaeUnsupportedError, collada.DaeBrokenRefError]  # As in textures.
+    passed_over = [DaeUnsupportedError, DaeBrokenRefError]  # As in textures.
     scene = collada.Collada(io.BytesIO(data), ignore=passed_over).scene
     for geometry in scene.objects("geometry") if scene else ():
         order = -1 if np.linalg.det(geometry.matrix) < 0 else 1

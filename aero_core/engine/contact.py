@@ -67,7 +67,7 @@ class Contact:
 
 
 class ContactModel(Record):
-    """Supplies contact and joint stops around a smooth step. Register the class under `aero.contact`.
+    """Supplies contact and joint stops around a smooth step. Register it under `aero.contact`.
 
     It is made as `cls(model, system, colliders, collision)`; `collision` is None without colliders.
     For each step the driver calls `begin`, takes the smooth step, calls `locate`, repeats the

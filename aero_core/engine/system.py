@@ -197,7 +197,7 @@ class System(Record):
         raise NotImplementedError
 
     def measure_bodies(self) -> None:
-        """Set the values and Jacobians of all rows from the positions and quaternions in `bodies`."""
+        """Set all rows' values and Jacobians from the positions and quaternions in `bodies`."""
         raise NotImplementedError
 
     def tree_reaction(self, joint: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from aero_backends.operators.algebra import Dense, MaximalMultipliers
 from aero_backends.operators.maximal import MaximalSystem
+from aero_backends.operators.reduced import JointSystem
 from aero_core.plugin import Backend, Model, System
 
 
@@ -15,7 +16,5 @@ class OperatorBackend(Backend):
 
     def system(self, model: Model) -> System:
         if model.coordinates == "joint":
-            from aero_backends.operators.reduced import JointSystem
-
             return JointSystem(model, self.dense)
         return MaximalSystem(model, self.dense, self.multipliers)

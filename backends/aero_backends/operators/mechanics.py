@@ -155,6 +155,8 @@ class Mechanics(System):
 
     @kernel
     def gaps(self, q: Floats) -> Floats:
+        if self.constraints.size == 0:
+            return self.zeros(0)
         self.place(q)
         if not self.measured:
             for kind in range(len(self.binding)):

@@ -102,7 +102,7 @@ class ExactStep(Record):
     @slot
     @kernel
     def load_leads(self) -> None:
-        """After the new contacts are found: put in `bodies` the first impulses that they inherit."""
+        """Once the new contacts are found: put in `bodies` the first impulses they inherit."""
         tracker, bodies = self.tracker, self.system.bodies
         old, new = tracker.other(), tracker.now()
         for body in each(0, bodies.count):

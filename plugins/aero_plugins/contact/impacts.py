@@ -169,18 +169,19 @@ class Impacts(Record):
 
     @slot
     @kernel
-    def resolve(self, q: Floats, v: Floats) -> Floats:
-        """v after the impacts of the contacts that `mark_closed` has marked."""
-        self.link_pairs()
+    def resolve(self, q: Floats, v: Floats, h: float, all_early: bool) -> Floats:
+        """v after the impacts that start at the contacts which `mark_closed` has marked."""
         self.early = 0
         v = v.copy()
         mark = self.mark()
         for _ in range(self.passes):
+            self.link_pairs()
             if not self.choose_pairs():
                 break
             v += self.bounce(q)
             self.system.move(q, v)
             self.measure()
+            self.mark_closed(h, all_early)
             self.release(mark)
         return v
 

@@ -158,7 +158,7 @@ class Lines(Bounds):
     @slot
     @kernel
     def add(self, source: int, kind: int, normal: int, upper: float, base: float) -> int:
-        """Append a line with no terms yet, whose impulse is at least 0 unless `normal` bounds it."""
+        """Append a line with no terms yet. Its impulse is at least 0, unless `normal` bounds it."""
         i = self.count
         self.reserve(i + 1)
         self.count += 1

@@ -101,9 +101,10 @@ class Rigid(ContactModel):
             self.horizon = self.dt if near else max(self.dt, 2.0 * h)
         self.located = self.located + 1 if resumed else 0
         self.acted = self.impacts.measure() > self.impacts.threshold()
-        self.acted = self.acted and self.impacts.mark_closed(h, self.located >= self.most_located)
+        all_early = self.located >= self.most_located
+        self.acted = self.acted and self.impacts.mark_closed(h, all_early)
         if self.acted:
-            v = self.impacts.resolve(q, v)
+            v = self.impacts.resolve(q, v, h, all_early)
             self.early_bounces += self.impacts.early
         return v, h
 

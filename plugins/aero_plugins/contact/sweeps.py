@@ -1,4 +1,4 @@
-"""Gauss-Seidel sweeps over lines of any kind: in large islands, the stops and rolling resistance."""
+"""Gauss-Seidel sweeps over any lines: in large islands, the stops and rolling resistance."""
 
 from __future__ import annotations
 

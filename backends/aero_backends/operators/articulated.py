@@ -1,0 +1,139 @@
+"""M⁻¹ in joint coordinates in linear time, by Featherstone's articulated-body algorithm.
+
+An articulated inertia is three matrices: torque = A α + B a, and force = Bᵀ α + C a.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from aero_backends.operators.tree import Tree
+from aero_core.kernels import (
+    IDENTITY,
+    ZERO,
+    Floats,
+    Mat3,
+    Mat3s,
+    Record,
+    Vec3,
+    Vec3s,
+    cross,
+    dot,
+    each,
+    formula,
+    kernel,
+    outer,
+    slot,
+    transpose,
+    transposed_times,
+    turned_diagonal,
+)
+
+_NO_INERTIA = 1e-13
+"""A freedom with less than this share of its link's inertia has none, and is not accelerated."""
+
+
+@formula
+def _crossed(d: Vec3, m: Mat3) -> Mat3:
+    """[d]× m."""
+    return Mat3(cross(d, m.x), cross(d, m.y), cross(d, m.z))
+
+
+@formula
+def _trace(m: Mat3) -> float:
+    return m.x.x + m.y.y + m.z.z
+
+
+class Articulated(Record):
+    tree: Tree
+    a: Mat3s
+    b: Mat3s
+    c: Mat3s
+    force: Vec3s
+    torque: Vec3s
+    inverse: Floats
+    """For each freedom: I S / D, and 1 / D, where D = Sᵀ I S + armature."""
+    linear: Vec3s
+    angular: Vec3s
+    """For each body, scratch for `solve`."""
+    placings: int
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree, self.placings = tree, -1
+        bodies, freedoms = tree.bodies.count, tree.freedoms.count
+        self.a, self.b, self.c = (Mat3s.zeros(bodies) for _ in range(3))
+        self.force, self.torque = Vec3s.zeros(freedoms), Vec3s.zeros(freedoms)
+        self.inverse = np.zeros(freedoms)
+        self.linear, self.angular = Vec3s.zeros(bodies), Vec3s.zeros(bodies)
+
+    @slot
+    @kernel
+    def factor(self) -> None:
+        bodies, links, freedoms = self.tree.bodies, self.tree.links, self.tree.freedoms
+        for body in each(0, bodies.count):
+            self.a[body] = turned_diagonal(bodies.rotation[body], bodies.inertia[body])
+            self.b[body], self.c[body] = Mat3(ZERO, ZERO, ZERO), IDENTITY * bodies.mass[body]
+        for link in range(links.count - 1, -1, -1):
+            inner, body, d = links.inner[link], links.outer[link], links.offset[link]
+            a, b, c = self.a[body], self.b[body], self.c[body]
+            turning, sliding = _trace(a), _trace(c)
+            for at in range(links.last_freedom[link] - 1, links.first_freedom[link] - 1, -1):
+                linear, angular = freedoms.linear[at], freedoms.angular[at]
+                torque, force = a @ angular + b @ linear, transposed_times(b, angular) + c @ linear
+                inertia = dot(angular, torque) + dot(linear, force) + float(freedoms.armature[at])
+                whole = turning * dot(angular, angular) + sliding * dot(linear, linear)
+                yields = freedoms.driven[at] > 0 and inertia > _NO_INERTIA * whole
+                inverse = 1.0 / inertia if yields else 0.0
+                self.inverse[at], self.force[at], self.torque[at] = (
+                    inverse,
+                    force * inverse,
+                    torque * inverse,
+                )
+                a -= outer(torque, torque * inverse)
+                b -= outer(torque, force * inverse)
+                c -= outer(force, force * inverse)
+            shifted = b + _crossed(d, c)
+            self.a[inner] += (
+                a + transpose(_crossed(d, transpose(b))) + _crossed(d, transpose(shifted))
+            )
+            self.b[inner] += shifted
+            self.c[inner] += c
+        self.placings = bodies.placings
+
+    @slot
+    @kernel
+    def solve(self, f: Floats) -> Floats:
+        """At the poses in `bodies`. What follows the freedoms in f has unit mass."""
+        bodies, links, freedoms, x = self.tree.bodies, self.tree.links, self.tree.freedoms, f.copy()
+        if self.placings != bodies.placings:
+            self.factor()
+        for body in each(0, bodies.count):
+            self.linear[body], self.angular[body] = ZERO, ZERO
+        for link in range(links.count - 1, -1, -1):
+            inner, body = links.inner[link], links.outer[link]
+            force, torque = self.linear[body], self.angular[body]
+            for at in range(links.last_freedom[link] - 1, links.first_freedom[link] - 1, -1):
+                left = (
+                    float(x[at])
+                    - dot(freedoms.linear[at], force)
+                    - dot(freedoms.angular[at], torque)
+                )
+                x[at] = left * self.inverse[at]
+                force, torque = force + left * self.force[at], torque + left * self.torque[at]
+            self.linear[inner] += force
+            self.angular[inner] += torque + cross(links.offset[link], force)
+        for body in each(0, bodies.count):
+            self.linear[body], self.angular[body] = ZERO, ZERO
+        for link in range(links.count):
+            inner, body = links.inner[link], links.outer[link]
+            angular = self.angular[inner]
+            linear = self.linear[inner] + cross(angular, links.offset[link])
+            for at in range(links.first_freedom[link], links.last_freedom[link]):
+                rate = float(x[at]) - dot(self.force[at], linear) - dot(self.torque[at], angular)
+                x[at] = rate
+                linear, angular = (
+                    linear + rate * freedoms.linear[at],
+                    angular + rate * freedoms.angular[at],
+                )
+            self.linear[body], self.angular[body] = linear, angular
+        return x

@@ -1,0 +1,295 @@
+"""Joint coordinates: q and v belong to the spanning tree's joints, and loops are constraints."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from aero_backends.operators.algebra import REGULARISATION, Dense, Multipliers
+from aero_backends.operators.articulated import Articulated
+from aero_backends.operators.implicit import Solving
+from aero_backends.operators.tree import BALL, SLIDE, Tree
+from aero_backends.operators.turning import turn_between, turn_rate, turned
+from aero_core.kernels import (
+    Floats,
+    Quats,
+    Vec3,
+    Vec3s,
+    as_quats,
+    conjugate,
+    cross,
+    each,
+    kernel,
+    max_abs,
+    quat_log,
+    rotate,
+    slot,
+    times,
+    transposed_times,
+)
+from aero_core.plugin import Model
+
+
+class LoopMultipliers(Multipliers):
+    """The loops' matrix is small and full. With conjugate gradients there is none."""
+
+    dense: Dense
+    in_use: bool
+
+    def __init__(self, size: int, dense: Dense, in_use: bool) -> None:
+        self.shift, self.refines, self.dense, self.in_use = np.zeros(size), in_use, dense, in_use
+
+    @kernel
+    def substitute(self, right: Floats) -> Floats:
+        return self.dense.substitute(right) if self.in_use else self.zeros(len(right))
+
+
+@kernel
+def _three(values: Floats, at: int) -> Vec3:
+    return Vec3(values[at], values[at + 1], values[at + 2])
+
+
+@kernel
+def _put_three(values: Floats, at: int, vector: Vec3) -> None:
+    values[at], values[at + 1], values[at + 2] = vector.x, vector.y, vector.z
+
+
+class JointSystem(Solving):
+    direct: LoopMultipliers
+    tree: Tree
+    articulated: Articulated
+    net_force: Vec3s
+    net_torque: Vec3s
+    """What the last `gather_with_inertia` left to accelerate each body."""
+
+    def __init__(self, model: Model, dense: type[Dense]) -> None:
+        self.tree = tree = Tree(model)
+        q_size = tree.numbers + 4 * len(tree.ball_freedom)
+        super().__init__(model, q_size, tree.freedoms.count, dense())
+        self.model = model
+        self.articulated = Articulated(tree)
+        self.uses_velocity = True
+        self.in_loop[:] = 1.0
+        self.direct = LoopMultipliers(self.constraints.size, dense(), not self.iterative)
+        self.net_force, self.net_torque = (Vec3s.zeros(model.bodies.count) for _ in range(2))
+
+    def coordinates_of_bodies(self) -> tuple[Floats, Floats]:
+        """Where the bodies do not meet the tree's joints: the nearest that does, by mass."""
+        bodies = self.bodies
+        position, velocity, spin = (
+            Vec3s(x.array.copy()) for x in (bodies.position, bodies.velocity, bodies.spin)
+        )
+        orientation = Quats(bodies.orientation.array.copy())
+        q, v = self._read_coordinates()
+        self.factored[:] = np.nan
+        for _ in range(50):
+            self.place(q)
+            turn = Vec3s.zeros(bodies.count)
+            for i in each(0, bodies.count):
+                turn[i] = quat_log(orientation[i] * conjugate(bodies.orientation[i]))
+            step = self._fitted(q, Vec3s(position.array - bodies.position.array), turn)
+            if not self.gap_tolerance < max_abs(step) < np.inf:
+                break
+            q = self.retract(q, step / max(1.0, 2 * max_abs(step)))
+        self.move(q, v)
+        missing = (
+            Vec3s(velocity.array - bodies.velocity.array),
+            Vec3s(spin.array - bodies.spin.array),
+        )
+        return q, v + self._fitted(q, *missing)
+
+    def _fitted(self, q: Floats, linear: Vec3s, angular: Vec3s) -> Floats:
+        """The v whose twists are nearest to these."""
+        for i in each(0, self.bodies.count):
+            self.bodies.force[i], self.bodies.torque[i] = self.momentum(i, linear[i], angular[i])
+        return self.solve_mass(q, self.gather())
+
+    def _read_coordinates(self) -> tuple[Floats, Floats]:
+        """Slides and turns are the values of their rows, and balls the turn between the frames."""
+        bodies, links, moves, assembly = (
+            self.bodies,
+            self.tree.links,
+            self.tree.moves,
+            self.model.assembly,
+        )
+        self.measure_bodies()
+        values, rates = self.axes.sums.values(self.rows), self.axes.sums.rates(self.rows, bodies)
+        q, v = np.zeros(self.position_size), np.zeros(self.size)
+        for link, plan in enumerate(self.tree.plans):
+            inner, outer, kinds = plan.inner, plan.outer, [move.kind for move in plan.moves]
+            if plan.joint is None and "slide" not in kinds:
+                links.inner_point[link] = bodies.position[outer]
+            if plan.joint is None and "ball" not in kinds:
+                links.inner_frame[link] = bodies.orientation[outer]
+            for k, move in enumerate(plan.moves, links.first_move[link]):
+                place, at = moves.place[k], moves.freedom[k]
+                if moves.kind[k] == BALL:
+                    frame = bodies.orientation[outer] * links.outer_frame[link]
+                    turn = conjugate(bodies.orientation[inner] * links.inner_frame[link]) * frame
+                    as_quats(q[self.tree.numbers :])[place] = turn
+                    _put_three(
+                        v, at, rotate(conjugate(frame), bodies.spin[outer] - bodies.spin[inner])
+                    )
+                elif plan.joint is None and moves.kind[k] == SLIDE:
+                    q[place], v[at] = (
+                        x.array[outer] @ move.axis for x in (bodies.position, bodies.velocity)
+                    )
+                elif plan.joint is not None:
+                    axis = assembly.axis(self.model.joints[plan.joint].name, move.direction)
+                    q[place], v[at] = values[axis], rates[axis]
+        return q, v
+
+    def tree_reaction(self, joint: int) -> Floats:
+        tree = self.tree
+        for link, plan in enumerate(tree.plans):
+            if plan.joint == joint:
+                force, torque = tree.force[plan.outer], tree.torque[plan.outer]
+                if plan.outer != self.model.ends[joint][1]:  # The child is the inner body.
+                    force, torque = -force, -torque - cross(tree.links.offset[link], force)
+                return np.array([*force, *torque])
+        return np.zeros(6)
+
+    @kernel
+    def momentum(self, body: int, velocity: Vec3, spin: Vec3) -> tuple[Vec3, Vec3]:
+        bodies, rotation = self.bodies, self.bodies.rotation[body]
+        turning = rotation @ times(bodies.inertia[body], transposed_times(rotation, spin))
+        mass: float = bodies.mass[body]
+        return velocity * mass, turning
+
+    @kernel
+    def set_poses(self, q: Floats) -> None:
+        self.tree.set_poses(q)
+
+    @kernel
+    def set_twists(self, v: Floats) -> None:
+        self.tree.set_twists(v)
+
+    @kernel
+    def gather(self) -> Floats:
+        return self.tree.accumulate(self.size)
+
+    @kernel
+    def gather_with_inertia(self, v: Floats) -> Floats:
+        bodies, tree = self.bodies, self.tree
+        tree.set_biases(v)
+        for i in each(0, bodies.count):
+            force, torque = self.momentum(i, tree.bias[i], tree.spin_bias[i])
+            _, turning = self.momentum(i, force, bodies.spin[i])
+            force, torque = (
+                bodies.force[i] - force,
+                bodies.torque[i] - torque - cross(bodies.spin[i], turning),
+            )
+            bodies.force[i], bodies.torque[i] = force, torque
+            self.net_force[i], self.net_torque[i] = force, torque
+        return self.gather()
+
+    @kernel
+    def hidden_energy(self, v: Floats) -> float:
+        speeds = v[0 : self.first_state]
+        return 0.5 * float((self.tree.freedoms.armature * speeds) @ speeds)
+
+    @kernel
+    def solve_mass(self, q: Floats, f: Floats) -> Floats:
+        self.place(q)
+        return self.articulated.solve(f)
+
+    @kernel
+    def retract(self, q: Floats, step: Floats) -> Floats:
+        tree, moved = self.tree, q.copy()
+        for i in each(0, tree.numbers - 1):
+            moved[i] = q[i] + step[tree.number_freedom[i]]
+        balls = as_quats(moved[tree.numbers : len(q)])
+        for i in each(0, len(balls)):
+            balls[i] = turned(balls[i], _three(step, tree.ball_freedom[i]))
+        return moved
+
+    @kernel
+    def difference(self, q: Floats, q1: Floats) -> Floats:
+        tree, step = self.tree, self.zeros(self.size)
+        for i in each(0, tree.numbers - 1):
+            step[tree.number_freedom[i]] = q1[i] - q[i]
+        before, after = as_quats(q[tree.numbers : len(q)]), as_quats(q1[tree.numbers : len(q)])
+        for i in each(0, len(before)):
+            _put_three(step, tree.ball_freedom[i], turn_between(before[i], after[i]))
+        return step
+
+    @kernel
+    def dexpinv(self, step: Floats, v: Floats) -> Floats:
+        rate = v.copy()
+        for i in each(0, len(self.tree.ball_freedom)):
+            at = self.tree.ball_freedom[i]
+            _put_three(rate, at, turn_rate(_three(step, at), _three(v, at)))
+        return rate
+
+    @kernel
+    def bias(self, q: Floats, v: Floats) -> Floats:
+        curvature = self.curvature(q, v)
+        self.tree.set_biases(v)
+        self.set_twists(self.zeros(self.size))
+        self.add_biases()
+        return curvature + self.constraints.rates(self.rows, self.bodies)
+
+    @kernel
+    def add_biases(self) -> None:
+        bodies = self.bodies
+        for i in each(0, bodies.count):
+            bodies.velocity[i] = bodies.velocity[i] + self.tree.bias[i]
+            bodies.spin[i] = bodies.spin[i] + self.tree.spin_bias[i]
+
+    @kernel
+    def times(self, q: Floats, v: Floats) -> Floats:
+        return self.rate(q, v)
+
+    @kernel
+    def yielding(self, q: Floats, multipliers: Floats) -> Floats:
+        self.linearise(q)
+        self.clear_loads()
+        self.constraints.push(self.rows, self.bodies, multipliers)
+        return self.solve_mass(q, self.gather())
+
+    @kernel
+    def factor(self, q: Floats) -> None:
+        """The shift follows the largest row, since in a planar loop whole rows vanish."""
+        n = self.constraints.size if self.direct.in_use else 0
+        matrix, unit, stiffest = self.zeros(n * n), self.zeros(n), 0.0
+        mark = self.mark()
+        for i in range(n):
+            unit[i] = 1.0
+            matrix[i * n : (i + 1) * n] = self.rate(q, self.yielding(q, unit))
+            unit[i], stiffest = 0.0, max(stiffest, matrix[i * n + i])
+            self.release(mark)
+        for i in range(n):
+            self.direct.shift[i] = REGULARISATION * stiffest if stiffest > 1e-20 else 1.0
+            matrix[i * n + i] += self.direct.shift[i]
+        self.direct.dense.factor(matrix, n)
+
+    @slot
+    @kernel
+    def carry(self, t: float, q: Floats, v: Floats, touching: bool) -> None:
+        """Leave in `tree` what each joint exerts on its outer link, and in `bodies` the twists of v'."""
+        bodies = self.bodies
+        self.move(q, self.loaded_acceleration(t, q, v, touching))
+        for i in each(0, bodies.count):
+            force, torque = self.momentum(i, bodies.velocity[i], bodies.spin[i])
+            bodies.force[i], bodies.torque[i] = (
+                force - self.net_force[i],
+                torque - self.net_torque[i],
+            )
+        if self.constraints.size > 0:
+            self.constraints.push(self.rows, bodies, -self.multipliers)
+        self.gather()
+
+    @kernel
+    def add_tension(self, t: float, q: Floats, v: Floats) -> None:
+        links = self.tree.links
+        self.carry(t, q, v, False)
+        for link in each(0, links.count):
+            force = self.tree.force[links.outer[link]]
+            self.tautness.add_force(links.outer[link], links.outer_point[link], force)
+            self.tautness.add_force(links.inner[link], links.inner_point[link], -force)
+        if self.constraints.size > 0:
+            self.tautness.add_efforts(self.constraints, self.multipliers)
+
+    @kernel
+    def accelerate(self, t: float, q: Floats, v: Floats) -> None:
+        self.carry(t, q, v, self.has_contact)
+        self.add_biases()

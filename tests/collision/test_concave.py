@@ -49,7 +49,7 @@ def test_a_box_slides_off_a_table_without_meeting_its_side_from_within(kind, sun
     sides_and_top = faces[vertices[faces, 2].max(axis=1) > 0]
     table = {"open": aero.Mesh(vertices, sides_and_top), "closed": aero.Mesh(vertices, faces)}
     rig = Rig([fixed(table.get(kind, ELL), (0, 0, -0.15)), body(CUBE)])
-    for x in 0.4, 0.49, 0.5, 0.50001, 0.55, 0.65:
+    for x in 0.4, 0.49, 0.5, 0.50001, 0.55, 0.65, 0.6998:
         rig.move(1, (x, -0.15, 0.1 - sunk))
         found = rig.detect(0.05)
         assert len(found.gap) == 4
@@ -152,3 +152,19 @@ def test_pairs_that_cannot_collide_are_refused_by_name():
 def test_meshes_that_are_convex_may_both_move():
     cube = aero.Mesh(*CUBE.triangles())
     assert contacts(body(cube), body(cube, (0, 0, 0.19))).gap == pytest.approx([-0.01] * 4)
+
+
+@pytest.mark.parametrize("floor", ["box", "open mesh"])
+@pytest.mark.parametrize("kind", ["prism", "mesh"])
+def test_the_corners_of_a_tilted_concave_body_meet_the_floor_squarely(floor, kind):
+    random = np.random.default_rng(0)
+    for _ in range(8):
+        tilt = turn(random.normal(size=3), random.uniform(0, 0.1))
+        item = resting(MOVERS[kind](random), tilt, *random.uniform(-0.5, 0.5, 2))
+        found = contacts(FLOORS[floor], item, margin=0.05)
+        corners = ELL.triangles().vertices @ matrix(tilt).T + item.position
+        on_body = found.point + found.normal * found.gap[:, None] / 2
+        at_corner = np.linalg.norm(on_body[:, None] - corners, axis=2).min(axis=1) < 1e-9
+        assert at_corner.sum() >= 2
+        assert np.abs(found.normal[at_corner] - UP).max() < 1e-12
+        np.testing.assert_allclose(on_body[at_corner, 2], found.gap[at_corner], atol=1e-12)

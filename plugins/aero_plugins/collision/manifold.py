@@ -81,11 +81,15 @@ class Manifold(Record):
                     _add(p + (q - p) * leave, region, normal, side, patch)
 
     @kernel
+    def is_over(self, point: Vec3, region: Feature, outward: Vec3) -> bool:
+        enter, leave = self._span(point, point, region, outward)
+        return enter <= leave
+
+    @kernel
     def _add_if_over(
         self, point: Vec3, region: Feature, normal: Vec3, side: float, patch: Patch
     ) -> None:
-        enter, leave = self._span(point, point, region, normal * side)
-        if enter <= leave:
+        if self.is_over(point, region, normal * side):
             _add(point, region, normal, side, patch)
 
     @kernel

@@ -18,9 +18,11 @@ from aero_core.kernels import (
     Record,
     Table,
     Vec3,
+    cross,
     dot,
     kernel,
     norm,
+    perpendicular,
     slot,
     transposed_times,
 )
@@ -115,6 +117,9 @@ class ConcavePair(Record):
         if patch.count == start or self._hider(start, HUGE, patch) != 0.0:
             patch.count = start
             return
+        for row in range(start, patch.count):
+            if patch.gap[row] <= limit:
+                self.turn_corner(row, hider, limit + 0.01 * self.size, patch)
         offers, row = self.offers, self.offers.count
         offers.reserve(row + 1)
         offers.start[row] = start
@@ -122,6 +127,47 @@ class ConcavePair(Record):
         offers.gap[row] = patch.lowest_gap(start)
         offers.distance[row] = distance
         offers.count = row + 1
+
+    @slot
+    @kernel
+    def turn_corner(self, row: int, side: float, radius: float, patch: Patch) -> None:
+        """Where an offered point is a real corner over the other's face, use that face's normal.
+
+        `side` is 1 if the offer is a's and -1 if it is b's. `radius` covers a step's motion.
+        """
+        pair, outward = self.pair, patch.normal[row] * side
+        owner, other = pair.a if side > 0.0 else pair.b, pair.b if side > 0.0 else pair.a
+        facing = other.feature.normal
+        if not 0.05 < -dot(facing, outward) < 1.0 - 5e-9:
+            return
+        corner = patch.point[row] - outward * (0.5 * patch.gap[row])
+        gap = dot(corner - other.feature.corner[0], facing)
+        if not pair.manifold.is_over(corner, other.feature, facing):
+            return
+        if not self._is_level(other, self.both, corner - facing * gap, facing, radius, 1.0):
+            return
+        if not self._is_level(owner, True, corner, outward, radius, 1e-4):
+            patch.point[row] = corner - facing * (0.5 * gap)
+            patch.normal[row] = facing * -side
+            patch.gap[row] = gap
+
+    @kernel
+    def _is_level(
+        self, shape: Convex, concave: bool, point: Vec3, normal: Vec3, radius: float, slope: float
+    ) -> bool:
+        """Whether the surface goes on for `radius` around `point`, no steeper than `slope`."""
+        spoke, rise = perpendicular(normal) * radius, radius * slope
+        for _ in range(4):
+            if concave:
+                above = shape.local(point + spoke + normal * rise)
+                down = transposed_times(shape.rotation, -normal)
+                distance, _normal = shape.pieces().cast(above, down, 2.0 * rise)
+                if distance < 0.0:
+                    return False
+            elif not self.pair.manifold.is_over(point + spoke, shape.feature, normal):
+                return False
+            spoke = cross(normal, spoke)
+        return True
 
     @kernel
     def _hider(self, start: int, ceiling: float, patch: Patch) -> float:

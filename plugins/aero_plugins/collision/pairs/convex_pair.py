@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from aero_core.kernels import Record, Vec3, dot, kernel, slot
+from aero_core.kernels import ZERO, Record, Vec3, dot, kernel, slot
 from aero_plugins.collision.boxes import HUGE
-from aero_plugins.collision.colliders import CAPSULE, CYLINDER, ELLIPSOID, Colliders
-from aero_plugins.collision.convex import Convex
+from aero_plugins.collision.colliders import BOX, CAPSULE, CYLINDER, ELLIPSOID, Colliders
+from aero_plugins.collision.convex import Convex, sign
 from aero_plugins.collision.distance import Distance
 from aero_plugins.collision.manifold import PARALLEL, Manifold
 from aero_plugins.collision.patch import Patch
@@ -57,11 +57,23 @@ class ConvexPair(Record):
         return -self.a.height(normal) - self.b.height(-normal)
 
     @kernel
+    def _face_to_try(self, k: int) -> Vec3:
+        """For each shape in turn, the face under the other's centre; then the axes of a box."""
+        a, b = self.a, self.b
+        if k < 2:
+            return a.normal_under(b.centre) if k else -b.normal_under(a.centre)
+        shape = a if k < 5 else b
+        axis = shape.rotation[k % 3]
+        return axis * sign(dot(axis, b.centre - a.centre)) if shape.kind == BOX else ZERO
+
+    @kernel
     def _on_a_face(self, limit: float, patch: Patch) -> bool:
         a, b, start = self.a, self.b, patch.count
         size, gap = min(a.reach, b.reach), -HUGE
-        for k in range(2):
-            normal = a.normal_under(b.centre) if k else -b.normal_under(a.centre)
+        for k in range(8):
+            if k == 2 and gap >= 0.0:
+                break  # Only in overlap can another face be a shorter way out.
+            normal = self._face_to_try(k)
             if dot(normal, normal) > 0.5:
                 along = self.separation(normal)
                 if along > limit:

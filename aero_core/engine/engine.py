@@ -55,6 +55,8 @@ class Engine:
         integrator = as_integrator(model.registry.get("integrators", model.setting("integrator")))
         system.lead, system.phase = integrator.lead, model.scene.time
         system.adaptive = integrator.error_order > 0 and model.setting("adaptive")
+        system.tolerance = model.setting("tolerance")
+        integrator.check(system)
         if model.is_set("tolerance") and not system.adaptive:
             _log.warning("the tolerance has no effect, since the step is fixed")
         self._add_contact(collision, integrator.handles_contact)

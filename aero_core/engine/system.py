@@ -49,6 +49,7 @@ class System(Record):
     lead: float
     """The integrator's `lead`."""
     adaptive: bool
+    tolerance: float
     evaluations: int
     failed: bool
     """An integrator sets this if it does not converge; the step is then tried shorter."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from aero_core.kernels import (
@@ -20,6 +18,7 @@ from aero_core.kernels import (
     dot,
     each,
     kernel,
+    largest,
     maximum,
     minimum,
     slot,
@@ -33,11 +32,12 @@ from aero_plugins.contact.lines import Mobility
 from aero_plugins.contact.tracking import Tracker
 
 _COLOURS = 62
-_STIFFNESS = 0.5 * math.pi
+_STIFFNESS = 0.85
 """ω h of a contact's spring, for the substep h. It yields A F / ω² under the force F."""
-_DAMPING_RATIO = 10.0
-_FASTEST_PUSH = 1.0
-"""An overlap is pushed out at no more than this, m/s."""
+_DAMPING_RATIO = 1.5
+"""With one sweep a substep, stacks of boxes start to chatter from about ω h = 1.05 or ζ = 3."""
+_RECOVERY = 0.05
+"""The speed at which an overlap that a contact began with is undone, m/s."""
 
 
 class Movers(Table):
@@ -90,15 +90,16 @@ class Batches(Table):
     across: Vec3s
     mu: Floats
     belt: Vec3s
-    start_gap: Floats
     gap: Floats
-    mobility: Vec3s
-    """What a normal impulse does to the speeds along the normal, `along` and `across`."""
+    """When the step began, less the overlap that is forgiven."""
+    tilt_along: Floats
+    tilt_across: Floats
+    """What a normal impulse does to the sliding speeds."""
+    normal_step: Floats
     friction_step: Floats
     slip: Floats
     bias_rate: Floats
     softness: Floats
-    stays_soft: Floats
     impulse: Vec3s
     """In this substep, along the same three."""
 
@@ -171,7 +172,7 @@ class Batches(Table):
             normal, along, across = self.normal[k], self.along[k], self.across[k]
             pushed = self.yielding(k, normal)
             mobility = dot(pushed, normal) + 1e-30
-            self.mobility[k] = Vec3(mobility, dot(pushed, along), dot(pushed, across))
+            self.tilt_along[k], self.tilt_across[k] = dot(pushed, along), dot(pushed, across)
             surface = contacts.surface[i]
             self.slip[k] = surfaces.slip[surface] / h
             sideways = dot(self.yielding(k, along), along) + dot(self.yielding(k, across), across)
@@ -183,7 +184,9 @@ class Batches(Table):
             resistance = h * stiffness + surfaces.damping[surface] + 1e-30
             self.bias_rate[k] = where(soft, stiffness / resistance, omega / lag)
             self.softness[k] = where(soft, 1.0 / (h * resistance), mobility / (h * omega * lag))
-            self.stays_soft[k] = where(soft, 1.0, 0.0)
+            self.normal_step[k] = 1.0 / (mobility + self.softness[k])
+            contacts.forgiven[i] = maximum(contacts.forgiven[i], minimum(contacts.gap[i], 0.0))
+            self.gap[k] = contacts.gap[i] - where(soft, 0.0, contacts.forgiven[i])
             friction = contacts.friction[i]
             sideways = dot(friction, across) / dot(across, across)
             self.impulse[k] = h * Vec3(contacts.force[i], dot(friction, along), sideways)
@@ -195,7 +198,6 @@ class Batches(Table):
         self.on_a[k], self.on_b[k] = pushes[contacts.second[i]], pushes[contacts.first[i]]
         self.lever_a[k], self.lever_b[k] = contacts.lever_a[i], contacts.lever_b[i]
         self.normal[k] = contacts.normal[i]
-        self.start_gap[k], self.gap[k] = contacts.gap[i], contacts.gap[i]
 
     @kernel
     def yielding(self, k: int, impulse: Vec3) -> Vec3:
@@ -223,43 +225,34 @@ class Batches(Table):
 
     @slot
     @kernel
-    def update_gaps(self) -> None:
-        shift, turn = self.movers.shift, self.movers.turn
-        for k in each(0, self.count):
-            a, b = self.body_a[k], self.body_b[k]
-            moved = (
-                shift[b]
-                + cross(turn[b], self.lever_b[k])
-                - shift[a]
-                - cross(turn[a], self.lever_a[k])
-            )
-            self.gap[k] = self.start_gap[k] + dot(moved, self.normal[k])
-
-    @slot
-    @kernel
-    def sweep(self, h: float, pushing: float) -> None:
-        """With `pushing` 1, overlaps act as springs. With 0, the speed that gave is taken back."""
-        movers = self.movers
+    def sweep(self, h: float) -> None:
+        """An open gap may just close, and a closed one is an implicit spring and damper."""
+        movers, per_second = self.movers, 1.0 / h
         for batch in range(self.batch_count()):
             for k in each(self.batch_start(batch), self.batch_start(batch + 1)):
-                a, b = self.body_a[k], self.body_b[k]
-                parting = movers.velocity[b] + cross(movers.spin[b], self.lever_b[k]) + self.belt[k]
-                parting -= movers.velocity[a] + cross(movers.spin[a], self.lever_a[k])
-                gap, old, mobility = self.gap[k], self.impulse[k], self.mobility[k]
-                spring = where(gap > 0.0, 0.0, maximum(pushing, self.stays_soft[k]))
-                bias = where(
-                    gap > 0.0, gap / h, spring * maximum(self.bias_rate[k] * gap, -_FASTEST_PUSH)
+                a, b, lever_a, lever_b = (
+                    self.body_a[k],
+                    self.body_b[k],
+                    self.lever_a[k],
+                    self.lever_b[k],
                 )
-                softness = spring * self.softness[k]
-                rate = dot(parting, self.normal[k]) + bias + softness * old.x
-                normal = maximum(old.x - rate / (mobility.x + softness), 0.0)
+                moved = movers.shift[b] + cross(movers.turn[b], lever_b)
+                moved -= movers.shift[a] + cross(movers.turn[a], lever_a)
+                gap, old = self.gap[k] + dot(moved, self.normal[k]), self.impulse[k]
+                parting = movers.velocity[b] + cross(movers.spin[b], lever_b) + self.belt[k]
+                parting -= movers.velocity[a] + cross(movers.spin[a], lever_a)
+                rate = dot(parting, self.normal[k]) + gap * where(
+                    gap > 0.0, per_second, self.bias_rate[k]
+                )
+                normal = maximum(
+                    old.x - self.normal_step[k] * (rate + self.softness[k] * old.x), 0.0
+                )
+                if largest(normal + abs(old.x) + abs(old.y) + abs(old.z)) == 0.0:
+                    continue
                 change, step, slip = normal - old.x, self.friction_step[k], self.slip[k]
-                y = old.y - step * (
-                    dot(parting, self.along[k]) + mobility.y * change + slip * old.y
-                )
-                z = old.z - step * (
-                    dot(parting, self.across[k]) + mobility.z * change + slip * old.z
-                )
+                y = dot(parting, self.along[k]) + self.tilt_along[k] * change + slip * old.y
+                z = dot(parting, self.across[k]) + self.tilt_across[k] * change + slip * old.z
+                y, z = old.y - step * y, old.z - step * z
                 scale = minimum(1.0, self.mu[k] * normal / (sqrt(y * y + z * z) + TINY))
                 new = Vec3(normal, scale * y, scale * z)
                 self.impulse[k] = new
@@ -277,7 +270,7 @@ class Batches(Table):
 
     @slot
     @kernel
-    def keep_forces(self, h: float, nominal: float) -> None:
+    def keep_forces(self, h: float, nominal: float, elapsed: float) -> None:
         """A short substep moves the mean forces only in proportion."""
         contacts, share = self.tracker.now(), 1.0 / max(h, nominal)
         for k in each(0, self.count):
@@ -289,6 +282,7 @@ class Batches(Table):
                 contacts.friction[i] + (friction - h * contacts.friction[i]) * share
             )
             contacts.slip[i] = ZERO
+            contacts.forgiven[i] = minimum(contacts.forgiven[i] + _RECOVERY * elapsed, 0.0)
 
 
 class Colours(Record):

@@ -150,7 +150,7 @@ class ExactStep(Record):
     @kernel
     def add_if_closed(self, i: int, h: float) -> None:
         tracker, old, new = self.tracker, self.tracker.other(), self.tracker.now()
-        older, new.slip[i] = new.older[i], ZERO
+        older, new.slip[i], new.forgiven[i] = new.older[i], ZERO, min(new.gap[i], 0.0)
         closed = new.gap[i] <= TOUCH
         if older >= 0:
             closed = (closed or old.pressed[older] > 0) and old.incoming[older] == 0

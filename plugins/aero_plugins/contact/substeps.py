@@ -30,7 +30,9 @@ from aero_plugins.contact.batches import Batches
 from aero_plugins.contact.islands import Items
 from aero_plugins.contact.sweeps import Sweeps
 
-SUBSTEPS = 4
+SUBSTEPS = 8
+_ROUNDING = 1e-22
+"""The square of a change of velocity that may come from rounding alone."""
 
 
 class Flights(Table):
@@ -41,6 +43,9 @@ class Flights(Table):
     gain: Vec3s
     spin_gain: Vec3s
     """In one substep."""
+    last_velocity: Vec3s
+    last_spin: Vec3s
+    """With contact, after the substep before."""
     impulse: Vec3s
     moment: Vec3s
     """Of the substeps that are over; kept only where there are joints."""
@@ -71,33 +76,27 @@ class Substeps(Record):
         self, q: Floats, v: Floats, q1: Floats, v1: Floats, h: float
     ) -> tuple[Floats, Floats]:
         """The changes of the smooth step's mean velocity and of its last."""
-        batches, movers, flights = self.batches, self.batches.movers, self.flights
-        count = max(1, math.ceil(h / self.nominal - 1e-6))
+        batches, count = self.batches, max(1, math.ceil(h / self.nominal - 1e-6))
         part = h / count
         self.start(q, v, q1, v1, count)
         batches.pack(self.items)
         batches.prepare(part, self.nominal)
         others = self.sweeps.list_others(self.items, part)
+        batches.warm_start()
+        if others:
+            self.sweeps.warm_start()
         mark = self.mark()
-        for _ in range(count):
-            for i in each(0, movers.count):
-                movers.velocity[i] = movers.velocity[i] + flights.gain[i]
-                movers.spin[i] = movers.spin[i] + flights.spin_gain[i]
-                flights.velocity[i] = flights.velocity[i] + flights.gain[i]
-                flights.spin[i] = flights.spin[i] + flights.spin_gain[i]
-            batches.warm_start()
+        for substep in range(count):
+            if self.jointed and substep == 0:
+                self.respond_exactly(q, False)
+            batches.sweep(part)
             if others:
-                self.sweeps.warm_start()
-            self.hold_joints(q, False)
-            for relaxing in range(2):
-                batches.sweep(part, 1.0 - relaxing)
-                if others:
-                    self.sweeps.sweep_others(part, 1.0 - relaxing)
-                self.hold_joints(q, relaxing > 0)
-                if relaxing == 0:
-                    self.drift(part)
+                self.sweeps.sweep_others(part)
+            if self.jointed:
+                self.respond_exactly(q, True)
+            self.drift(part, 1.0 if substep + 1 < count else 0.0)
             self.release(mark)
-        batches.keep_forces(part, self.nominal)
+        batches.keep_forces(part, self.nominal, h)
         if others:
             self.sweeps.keep_forces(part, self.nominal)
         return self.changes(q, q1, h)
@@ -110,24 +109,33 @@ class Substeps(Record):
             flights.gain[i], flights.spin_gain[i] = bodies.velocity[i], bodies.spin[i]
         self.system.move(q, v)
         for i in each(0, bodies.count):
-            flights.velocity[i], flights.spin[i] = bodies.velocity[i], bodies.spin[i]
             flights.gain[i] = (flights.gain[i] - bodies.velocity[i]) / count
             flights.spin_gain[i] = (flights.spin_gain[i] - bodies.spin[i]) / count
-            flights.impulse[i], flights.moment[i], flights.touched[i] = ZERO, ZERO, 0
+            flights.last_velocity[i], flights.last_spin[i] = bodies.velocity[i], bodies.spin[i]
+            flights.velocity[i] = bodies.velocity[i] = bodies.velocity[i] + flights.gain[i]
+            flights.spin[i] = bodies.spin[i] = bodies.spin[i] + flights.spin_gain[i]
+            flights.impulse[i], flights.moment[i] = ZERO, ZERO
+            flights.touched[i] = 0
         self.batches.movers.prepare(bodies, self.sweeps.lines.mobility)
 
     @kernel
-    def drift(self, h: float) -> None:
-        movers = self.batches.movers
-        for i in each(0, movers.count):
-            movers.shift[i] = movers.shift[i] + h * movers.velocity[i]
-            movers.turn[i] = movers.turn[i] + h * movers.spin[i]
-        self.batches.update_gaps()
+    def drift(self, h: float, again: float) -> None:
+        """Move the bodies; and with `again` 1, start the next substep as this one went.
 
-    @kernel
-    def hold_joints(self, q: Floats, ends_substep: bool) -> None:
-        if self.jointed:
-            self.respond_exactly(q, ends_substep)
+        The same forces and impulses give the same change of velocity, so that is its warm start.
+        """
+        movers, flights = self.batches.movers, self.flights
+        for i in each(0, movers.count):
+            velocity, spin = movers.velocity[i], movers.spin[i]
+            movers.shift[i], movers.turn[i] = (
+                movers.shift[i] + h * velocity,
+                movers.turn[i] + h * spin,
+            )
+            movers.velocity[i] = velocity + again * (velocity - flights.last_velocity[i])
+            movers.spin[i] = spin + again * (spin - flights.last_spin[i])
+            flights.last_velocity[i], flights.last_spin[i] = velocity, spin
+            flights.velocity[i] = flights.velocity[i] + again * flights.gain[i]
+            flights.spin[i] = flights.spin[i] + again * flights.spin_gain[i]
 
     @slot
     @kernel
@@ -172,7 +180,7 @@ class Substeps(Record):
                 movers.velocity[i] - flights.velocity[i],
                 movers.spin[i] - flights.spin[i],
             )
-            if bodies.mechanism[i] >= 0 and dot(faster, faster) + dot(turning, turning) > 0.0:
+            if bodies.mechanism[i] >= 0 and dot(faster, faster) + dot(turning, turning) > _ROUNDING:
                 flights.touched[bodies.mechanism[i]] = 1
         system.move(q, system.difference(q, q1))
         for i in each(0, bodies.count):

@@ -12,6 +12,9 @@ from aero_plugins.contact.islands import Items
 from aero_plugins.contact.lines import DISC, DISC_SECOND, SINGLE, Lines
 from aero_plugins.contact.stops import UPPER, Stops, closing_allowed
 
+_UNDER_RELAXATION = 0.7
+"""As the softness of contacts does, this keeps one warm-started sweep a substep stable."""
+
 
 class Sweeps(Record):
     lines: Lines
@@ -45,6 +48,8 @@ class Sweeps(Record):
                 lines.count = normal
         if lines.count > 0:
             lines.estimate_steps()
+        for line in range(lines.count):
+            lines.step[line] *= _UNDER_RELAXATION
         return lines.count > 0
 
     @kernel
@@ -93,15 +98,13 @@ class Sweeps(Record):
 
     @slot
     @kernel
-    def sweep_others(self, h: float, pushing: float) -> None:
+    def sweep_others(self, h: float) -> None:
         lines, stops = self.lines, self.stops
         for line in range(lines.count):
             source = lines.source[line]
             if source < 0 and stops.kind[-1 - source] <= UPPER:
                 gap = stops.gap[-1 - source] + self.along(line, True)
-                lines.base[line] = closing_allowed(
-                    gap if gap > 0.0 else 0.1 * pushing * gap, h, 0.0
-                )
+                lines.base[line] = closing_allowed(gap if gap > 0.0 else 0.1 * gap, h, 0.0)
             elif source >= 0 and lines.normal[line] < 0:
                 lines.impulse[line] = self.batches.impulse[source].x
         self.sweep()

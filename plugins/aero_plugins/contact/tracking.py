@@ -53,6 +53,8 @@ class Contacts(Table):
     lever_a: Vec3s
     lever_b: Vec3s
     gap: Floats
+    forgiven: Floats
+    """The part of an overlap that no force has caused, and that must give back no energy."""
     older: Ints
     """Its row in the table of the step before, or -1."""
     force: Floats
@@ -188,7 +190,7 @@ class Tracker(Record):
             new.lever_b[i] = found.point[k] + half - self.bodies.position[b]
             new.older[i], new.force[i], new.sliding[i], new.incoming[i] = -1, 0.0, 0, 0
             new.friction[i], new.torque[i], new.slip[i] = ZERO, ZERO, ZERO
-            new.pressed[i] = 0
+            new.pressed[i], new.forgiven[i] = 0, min(found.gap[k], 0.0)
 
     @kernel
     def match(self, start: int, older: int) -> int:
@@ -211,6 +213,7 @@ class Tracker(Record):
                 new.older[best], new.force[best] = older, old.force[older]
                 new.friction[best], new.torque[best] = old.friction[older], old.torque[older]
                 new.slip[best], new.sliding[best] = old.slip[older], old.sliding[older]
+                new.forgiven[best] = old.forgiven[older]
             older += 1
         return older
 

@@ -1,0 +1,210 @@
+"""The studies of `scaling.py`. Each function makes one run and returns its row of the table."""
+
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+import attrs
+import measures
+import numpy as np
+from cases import ROOT, sample_scenes
+from processes import peak_megabytes
+
+import aero_core as aero
+
+_EXAMPLE = ("run", str(ROOT / "examples" / "swing.world"), "--duration", "2")
+
+
+def _stepped(simulation, duration):
+    """Seconds of stepping, and the internal steps that they took."""
+    before = simulation.summary
+    simulation.step(max(1, round(duration / simulation.dt)))
+    after = simulation.summary
+    return after.wall_time - before.wall_time, after.internal_steps - before.internal_steps
+
+
+def _memory():
+    return {"peak MB": peak_megabytes()}
+
+
+def chain(count, fraction):
+    simulation = aero.Simulation(sample_scenes.chain(count), dt=1e-3)
+    seconds, steps = _stepped(simulation, fraction)
+    return {
+        "internal steps": steps,
+        "ns a body and step": 1e9 * seconds / (count * steps),
+        "joint gap, m": simulation.summary.worst_gap,
+    } | _memory()
+
+
+def hanging_net(side):
+    """A level square of rods 0.1 m long, pinned at its corners. Each knot is a small ball."""
+    knots = {
+        (i, j): sample_scenes.ball(
+            f"knot {i} {j}",
+            0.02,
+            mass=0.1,
+            position=(0.1 * i, 0.1 * j, 0),
+            collides=False,
+            motion="fixed" if {i, j} <= {0, side - 1} else "dynamic",
+        )
+        for i, j in np.ndindex(side, side)
+    }
+    rods, joints = [], []
+    for (i, j), knot in knots.items():
+        for other in filter(None, (knots.get((i + 1, j)), knots.get((i, j + 1)))):
+            ends = np.array([knot.position, other.position])
+            size = np.abs(ends[1] - ends[0]) + 0.01
+            rod = sample_scenes.solid(
+                f"rod {len(rods)}", aero.Box(size), mass=0.1, position=ends.mean(0), collides=False
+            )
+            rods.append(rod)
+            joints += [
+                aero.Joint.at(f"{rod.name} to {end.name}", "ball", end, rod, end.position)
+                for end in (knot, other)
+            ]
+    return aero.Scene([*knots.values(), *rods], joints, gravity=sample_scenes.DOWN)
+
+
+def net(side, fraction):
+    scene = hanging_net(side)
+    simulation = aero.Simulation(scene, dt=0.01)
+    seconds, steps = _stepped(simulation, 5 * fraction)
+    summary = simulation.summary
+    return {
+        "rows": 3 * len(scene.joints),
+        "loops": len(scene.joints) - sum(body.motion == "dynamic" for body in scene.bodies),
+        "internal steps": steps,
+        "seconds a simulated second": seconds / simulation.time,
+        "joint gap, m": summary.worst_gap,
+        "energy change, J": summary.energy - summary.initial_energy,
+    } | _memory()
+
+
+def stack(name, fraction):
+    scene, dt = {
+        "tower of 20": (sample_scenes.tower(20), 1e-3),
+        "pyramid": (sample_scenes.pyramid(), 1e-3),
+        "tower of 20, 1/240 s": (sample_scenes.tower(20), 1 / 240),
+        "pyramid, 1/240 s": (sample_scenes.pyramid(), 1 / 240),
+    }[name]
+    simulation = aero.Simulation(scene, dt=dt)
+    start = simulation.state
+    seconds, _ = _stepped(simulation, 60 * fraction)
+    states = start, simulation.state
+    return {
+        "simulated s": simulation.time,
+        "seconds": seconds,
+        "top's drift, mm": float(measures.top_drift(scene, states)),
+        "last speed, m/s": float(measures.last_speed(scene, states)),
+    } | _memory()
+
+
+def spheres(count, fraction):
+    """Ten layers in a bin that grows wider. The last second of three is timed."""
+    began = time.perf_counter()
+    scene = sample_scenes.pile(round(math.sqrt(count / 10)))
+    simulation = aero.Simulation(scene, dt=1 / 240)
+    loading = time.perf_counter() - began - simulation.summary.compile_time
+    _stepped(simulation, 2 * fraction)
+    settled = simulation.time
+    seconds, _ = _stepped(simulation, fraction)
+    step = seconds * simulation.dt / (simulation.time - settled)
+    memory = _memory()  # Before the list of contacts, which stepping does not need.
+    contacts = len(simulation.contacts)
+    return {
+        "bodies": len(scene.bodies) - 2,
+        "seconds to load": loading,
+        "contacts": contacts,
+        "ms a step": 1e3 * step,
+        "ns a contact": 1e9 * step / contacts if contacts else math.nan,
+        "overlap, mm": float(measures.overlap(scene, [simulation.state])),
+    } | memory
+
+
+def call(what, fraction):
+    """On a pendulum."""
+    simulation, count = aero.Simulation(sample_scenes.chain(1)), math.ceil(50_000 * fraction)
+    action = {
+        "sim.step(1)": lambda: simulation.step(1),
+        "sim.state": lambda: simulation.state,
+    }[what]
+    action()
+    began = time.perf_counter()
+    for _ in range(count):
+        action()
+    return {"µs": 1e6 * (time.perf_counter() - began) / count} | _memory()
+
+
+def _program_seconds(arguments, **variables):
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "aero_core", *arguments]
+    subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def start(what, fraction):
+    """The whole process, from the shell's point of view."""
+    if what == "aero run, cold":
+        with tempfile.TemporaryDirectory() as empty:
+            return {"seconds": _program_seconds(_EXAMPLE, AERO_CACHE_DIR=empty)}
+    arguments = ["--help"] if what == "aero --help" else _EXAMPLE
+    _program_seconds(arguments)
+    return {"seconds": _program_seconds(arguments)}
+
+
+@attrs.frozen
+class Study:
+    """`run` is called for each of `sizes`. `growth` is the figure to compare with the first's."""
+
+    run: Callable
+    label: str
+    sizes: tuple
+    target: str
+    growth: str | None = None
+    repeated: bool = True
+
+
+STUDIES = {
+    "chains": Study(
+        chain,
+        "links",
+        (100, 1000, 10_000),
+        "time for each body and internal step grows by at most 1.5 times",
+        growth="ns a body and step",
+    ),
+    "net": Study(net, "knots a side", (17,), "3000 rows in real time at steps of 10 ms"),
+    "stacks": Study(
+        stack,
+        "scene",
+        ("tower of 20", "tower of 20, 1/240 s", "pyramid, 1/240 s", "pyramid"),
+        "each stands for 60 s",
+        repeated=False,
+    ),
+    "spheres": Study(
+        spheres,
+        "spheres",
+        (1000, 10_000, 100_000),
+        "time for each contact grows by at most 1.5 times to 10,000, in 500 MB, "
+        "and 2 times to 100,000, in 2000 MB",
+        growth="ns a contact",
+    ),
+    "calls": Study(call, "call", ("sim.step(1)", "sim.state"), "a step costs at most 10 µs"),
+    "start": Study(
+        start,
+        "command",
+        ("aero --help", "aero run, warm", "aero run, cold"),
+        "a warm run takes at most 1.5 s, and a cold one 45 s",
+    ),
+}
+
+
+def figures(name, size, fraction):
+    try:
+        return STUDIES[name].run(size, fraction)
+    except (aero.AeroError, subprocess.CalledProcessError) as error:
+        return {"failed": str(error)}

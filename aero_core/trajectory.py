@@ -95,3 +95,9 @@ class Trajectory:
         arrays = {name: getattr(self, name) for name in names}
         rows = {name: array[index] for name, array in arrays.items() if array is not None}
         return Sample(time, energy=energy, **rows)
+
+    def _repr_html_(self) -> str:
+        """Jupyter calls this to show the run."""
+        from aero_core.notebook import embedded_page  # It needs this module.
+
+        return embedded_page(self)

@@ -1,0 +1,34 @@
+"""Keeps an array for each sample of a run on disk."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+import weakref
+from pathlib import Path
+
+import numpy as np
+
+from aero_core.kernels import Floats
+
+
+class Spool:
+    """A nameless file in `folder`, since the system's temporary folder may be held in memory."""
+
+    def __init__(self, folder: Path, shape: tuple[int, ...]) -> None:
+        self._shape = shape
+        self._count = 0
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def append(self, array: Floats) -> None:
+        self._file.write(np.ascontiguousarray(array, np.float64).tobytes())
+        self._count += 1
+
+    def array(self) -> Floats:
+        """All that was appended, with a leading sample axis. It is read from disk as it is used."""
+        shape = (self._count, *self._shape)
+        if not math.prod(shape):
+            return np.zeros(shape)
+        self._file.flush()
+        return np.asarray(np.memmap(self._file, np.float64, "r", shape=shape))

@@ -1,0 +1,39 @@
+"""The camera, the lights and the sky."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from aero_formats.drawing.frames import turned
+from aero_formats.drawing.stage import FIELD_OF_VIEW, Stage
+from aero_formats.povray.text import number, vector
+
+
+def studio(stage: Stage) -> Iterator[str]:
+    camera = stage.camera()
+    right = turned(camera.orientation, (1, 0, 0))
+    back = turned(camera.orientation, (0, 0, 1))
+    key = camera.target + 30 * stage.radius * (stage.up + 0.45 * back - 0.6 * right)
+    lamp = number(4 * stage.radius)
+    yield f"""\
+// Written by aero, in metres and in the scene's own axes.
+#version 3.7;
+global_settings {{ assumed_gamma 1 max_trace_level 12 }}
+background {{ srgb <0.87, 0.91, 0.96> }}
+
+// The scene is right-handed and POV-Ray is not, so `right` is negative.
+camera {{
+  location {vector(camera.position)}
+  right -x * image_width / image_height
+  up y
+  direction z * {number(0.5 / math.tan(FIELD_OF_VIEW / 2))}
+  sky {vector(camera.up)}
+  look_at {vector(camera.target)}
+}}
+light_source {{
+  {vector(key)} rgb 0.95
+  area_light x * {lamp}, y * {lamp}, 9, 9 adaptive 1 circular orient
+}}
+light_source {{ {vector(camera.position + stage.radius * right)} rgb 0.3 shadowless }}
+"""

@@ -1,0 +1,67 @@
+"""Drives the Chromium that is installed, with no network but loopback."""
+
+import contextlib
+import io
+import time
+
+import numpy as np
+import pytest
+
+from picture_support import program
+
+_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    "--enable-unsafe-swiftshader",
+    "--no-first-run",
+]
+PATIENCE = 90
+"""Seconds. WebGL runs in software, perhaps on a busy machine."""
+
+
+@contextlib.contextmanager
+def chromium():
+    pytest.importorskip("viser")
+    api = pytest.importorskip("playwright.sync_api")
+    path = program("chromium", "chromium-browser", "google-chrome")
+    with api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=_FLAGS)
+        yield browser
+        browser.close()
+
+
+@contextlib.contextmanager
+def tab(browser, address, width=400, height=340):
+    """A page that must raise no error, and fetch nothing but itself."""
+    page, faults = browser.new_page(viewport={"width": width, "height": height}), []
+    page.set_default_timeout(1000 * PATIENCE)
+    own = (address, "data:", "blob:")
+    page.on("pageerror", faults.append)
+    page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+    try:
+        page.goto(address)
+        page.locator("canvas").first.wait_for()
+        # The note about WebGL in software would cover the picture.
+        page.add_style_tag(content=".mantine-Notification-root { display: none }")
+        yield page
+    finally:
+        page.close()
+    assert not faults
+
+
+def screenshot(page):
+    from PIL import Image
+
+    return np.array(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+
+
+def eventually(check):
+    """Repeat `check` until it raises no AssertionError, and return its result."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        with contextlib.suppress(AssertionError):
+            return check()
+        time.sleep(0.1)
+    return check()

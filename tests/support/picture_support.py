@@ -1,0 +1,118 @@
+"""Scenes to draw, the programs that draw them, and ways to read a picture."""
+
+import math
+import shutil
+
+import numpy as np
+import pytest
+
+import aero_core as aero
+from sample_scenes import DOWN, about, floor
+
+RED, GREEN, BLUE = (1, 0, 0), (0, 1, 0), (0, 0, 1)
+
+
+def painted(name, geometry, colour=None, *, surface=(), role="solid", **more):
+    look = aero.Appearance(colour, *surface) if colour else None
+    return aero.Body(name, [aero.Shape(geometry, appearance=look, role=role)], mass=1, **more)
+
+
+def zoo():
+    """Every geometry, link and mark, in three rows above a floor."""
+    corners = [(0, 0, 0.3), (0.3, 0, -0.1), (-0.2, 0.25, -0.1), (-0.2, -0.25, -0.1)]
+    faces = [(0, 1, 2), (0, 2, 3), (0, 3, 1), (1, 3, 2)]
+    square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    dumbbell = [aero.Shape(aero.Sphere(0.12), pose=aero.Pose((x, 0, 0))) for x in (-0.15, 0.15)]
+    geometries = [
+        aero.Sphere(0.25),
+        aero.Box((0.5, 0.3, 0.2)),
+        aero.Cylinder(0.2, 0.4),
+        aero.Capsule(0.12, 0.3),
+        aero.Ellipsoid((0.3, 0.2, 0.1)),
+        aero.ConvexHull(corners, faces),
+        aero.Mesh(corners, faces[:2]),
+        aero.Prism([0.25 * square, 0.12 * square], 0.2),
+        aero.Group(dumbbell),
+        aero.BoundedPlane((0.5, 0.3)),
+        aero.HollowSphere(0.25),
+    ]
+    bodies = [
+        painted(
+            type(geometry).__name__,
+            geometry,
+            position=(0.8 * (k % 4), 0.9 * (k // 4), 0.35),
+            orientation=about((1, 1, 0), 0.3),
+            inertia=(1, 1, 1),
+            collides=False,
+        )
+        for k, geometry in enumerate(geometries)
+    ]
+    glass = painted(
+        "glass", aero.Sphere(0.25), RED, surface=(0.5, 0.2, 0.1), position=(2.4, 1.8, 0.4)
+    )
+    nail = aero.Body("nail", position=(0, 0, 1.5), motion="fixed")
+    joints = [
+        aero.Joint("rod", "distance", "nail", "Sphere", parameters={"length": 1.15}),
+        aero.Joint.at("hinge", "hinge", bodies[1], bodies[2], (1.25, 0, 0.35), (0, 1, 0)),
+    ]
+    spring = {"stiffness": 10, "length": 1}
+    forces = [
+        aero.Force("spring", "spring", ("nail", "Box"), spring),
+        aero.Force(
+            "damper", "damper", (None, "Capsule"), {"damping": 1}, points=[(2.4, 0, 1.2), (0, 0, 0)]
+        ),
+    ]
+    return aero.Scene([*bodies, glass, nail, floor()], joints, forces, gravity=DOWN)
+
+
+def signpost(up):
+    """A red ball above a green one, and a blue one to the right as the camera sees them.
+
+    The camera stands on the side from which x runs to the right, for z and for y as up.
+    """
+    places = {RED: np.array(up, dtype=float), GREEN: (0, 0, 0), BLUE: (1.5, 0, 0)}
+    balls = [painted(str(c), aero.Sphere(0.25), c, position=p) for c, p in places.items()]
+    return aero.Scene(balls, gravity=-9.81 * np.array(up))
+
+
+def scripted(scene, times, move):
+    """A run in which `move(t)` gives the positions and orientations, with no simulation."""
+    still = np.zeros((len(scene.bodies), 3))
+    samples = [aero.Sample(t, *map(np.array, move(t)), still, still, 0.0) for t in times]
+    return aero.Trajectory.of(scene, samples)
+
+
+def crossing():
+    """A red ball that passes over a green one, from left to right in a second."""
+    ball = painted("red", aero.Sphere(0.25), RED, position=(-1, 0, 0.6))
+    scene = aero.Scene([ball, painted("green", aero.Sphere(0.25), GREEN, motion="fixed")])
+    upright = [(1, 0, 0, 0)] * 2
+    return scripted(scene, (0, 0.5, 1), lambda t: ([(2 * t - 1, 0, 0.6), (0, 0, 0)], upright))
+
+
+def spot(image, colour):
+    """Where a primary colour is, as (across, down) from 0 to 1; NaN if it is nowhere.
+
+    It must not touch the picture's edge.
+    """
+    channel = colour.index(1)
+    pixels = image[..., :3].astype(float)
+    others = np.delete(pixels, channel, axis=2).max(axis=2)
+    mask = (pixels[..., channel] > 2 * others) & (pixels[..., channel] > 0.25 * pixels.max())
+    if not mask.any():
+        return np.array([math.nan, math.nan])
+    assert not mask[[0, -1]].any()
+    assert not mask[:, [0, -1]].any()
+    return (np.argwhere(mask).mean(axis=0) / mask.shape)[::-1]
+
+
+def assert_signpost(image):
+    red, green, blue = (spot(image, colour) for colour in (RED, GREEN, BLUE))
+    assert red[0] == pytest.approx(green[0], abs=0.03)
+    assert red[1] < green[1] - 0.25
+    assert blue[0] > green[0] + 0.25
+
+
+def program(*names):
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or pytest.skip(f"{names[0]} is not installed")

@@ -14,6 +14,7 @@ from aero_core.registry import Registry, default_registry
 from aero_core.scene.scene import Scene
 from aero_core.storage.atomic import Draft, uninterrupted, writing
 from aero_core.storage.choice import FormatChoice, method_for
+from aero_core.storage.inertia import check_policy, judged
 from aero_core.storage.text import AnyPath, read_lines, read_text
 from aero_core.trajectory import Sample, Trajectory
 
@@ -30,6 +31,7 @@ def load(
     path: AnyPath,
     format: FormatChoice = None,
     *,
+    inertia: str = "keep",
     report: Report | None = None,
     registry: Registry | None = None,
     **options: Any,
@@ -38,10 +40,12 @@ def load(
 
     Args:
         format: A name or a `Format`. By default it is found from the suffix and the content.
+        inertia: `keep`, `repair` or `refuse` impossible inertias and massless moving bodies.
         report: Takes the losses and notices, which otherwise go to the logger `aero`.
         options: For the format's reader.
     """
     path = Path(path)
+    check_policy(inertia)
     read = method_for("read", path, format, registry or default_registry(), options)
     found = Report()
     try:
@@ -49,6 +53,7 @@ def load(
     except OSError as error:
         cause = f"cannot be read: {error.strerror or error}"
         raise FileError(error.filename or path, cause) from error
+    scene = judged(scene, inertia, path, found)
     _pass_on(found, report, path)
     return scene
 
@@ -59,6 +64,8 @@ def save(
     format: FormatChoice = None,
     *,
     strict: bool = False,
+    inertia: str = "keep",
+    report: Report | None = None,
     registry: Registry | None = None,
     **options: Any,
 ) -> list[Loss]:
@@ -67,6 +74,8 @@ def save(
     Args:
         format: A name or a `Format`. By default it is found from the suffix.
         strict: If anything would be lost, write nothing and raise `LossError`.
+        inertia: As in `load`. A run is written as it ran.
+        report: Takes the losses and notices. Losses that it has from `load` count for `strict`.
         options: For the format's writer.
     """
     content = scene_or_trajectory
@@ -74,20 +83,24 @@ def save(
         raise InputError(f"expected a Scene or a Trajectory to save, not {type(content).__name__}")
     path, registry = Path(path), registry or default_registry()
     is_scene = isinstance(content, Scene)
+    check_policy(inertia)
     method = method_for("write" if is_scene else "start_run", path, format, registry, options)
     with Draft(path) as draft, writing(path):
         found = Report(side_files=draft.attach)
         if isinstance(content, Scene):
-            method(content, draft.stream, path, found, **options)
+            method(judged(content, inertia, path, found), draft.stream, path, found, **options)
         else:
             writer = method(content.scene, draft.stream, path, found, **options)
             for index in range(len(content)):
                 writer.write(content[index])
             writer.finish()
+        if report is not None:
+            _pass_on(found, report, path)
         if strict:
-            _refuse_losses(path, found.losses)
+            _refuse_losses(path, (report or found).losses)
         draft.commit()
-    _pass_on(Report(notices=found.notices), None, path)
+    if report is None:
+        _pass_on(Report(notices=found.notices), None, path)
     return found.losses
 
 

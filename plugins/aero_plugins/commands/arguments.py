@@ -46,12 +46,17 @@ def read_scene(
     path: Path, format: str | None, pairs: Sequence[str] | None, **flags: object
 ) -> aero.Scene:
     """Load a scene with the reader's options from `--option` and from the flags that were given."""
+    return aero.load(path, format, **format_options("--option", pairs, **flags))
+
+
+def format_options(flag: str, pairs: Sequence[str] | None, **flags: object) -> dict[str, Any]:
+    """A reader's or writer's options, from `flag KEY=VALUE` and from the flags that were given."""
     options = _given(flags)
-    for key, text in _split("--option", pairs):
-        if key in ("path", "format", "report", "registry"):
-            raise InputError(f"{key!r} is not an option of a reader")
+    for key, text in _split(flag, pairs):
+        if key in ("scene_or_trajectory", "path", "format", "report", "registry"):
+            raise InputError(f"{key!r} is not an option of a reader or writer")
         _put(options, key, _json_or_text(text))
-    return aero.load(path, format, **options)
+    return options
 
 
 def read_settings(pairs: Sequence[str] | None, **flags: object) -> dict[str, Any]:

@@ -1,0 +1,82 @@
+"""URDF, the robot description of ROS, with Bullet's capsules, ball joints and contact values.
+
+Reading: `links` and `joints` read the elements, `packages` finds meshes, and `reader` makes the
+scene. Writing: `steps` splits joints into those that URDF has, and `writer` and `link_writer` make
+the elements. `frames`, `looks`, `filters` and `foreign` hold conventions that both ways share.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from aero_core import InputError, Scene
+from aero_core.errors import choices
+from aero_core.formats import Format, Report
+from aero_core.hooks import hookimpl
+from aero_formats.common.xml import read_xml, root_tag, write_xml
+from aero_formats.urdf.frames import GRAVITY
+from aero_formats.urdf.packages import MeshFinder
+from aero_formats.urdf.reader import BASES, read_robot
+from aero_formats.urdf.writer import robot_element
+
+
+class Urdf(Format):
+    """A tree of links and joints, in SI units with z up."""
+
+    holds = (
+        *("primitives", "meshes", "colours", "inertia"),
+        *("joints", "limits", "couplings", "materials"),
+    )
+
+    def recognises(self, head: str) -> bool:
+        return root_tag(head) == "robot"
+
+    def read(
+        self,
+        path: Path,
+        report: Report,
+        *,
+        base: str = "auto",
+        positions: Mapping[str, float] | None = None,
+        packages: str | Path | Sequence[str | Path] | Mapping[str, str | Path] = (),
+        gravity: Sequence[float] = GRAVITY,
+        self_collision: bool = False,
+    ) -> Scene:
+        """Read a robot.
+
+        Args:
+            base: `fixed`, `floating`, or `auto`: fixed unless the file is one rigid object.
+            positions: Where joints start, by name, in rad or m. The others start at 0.
+            packages: Folders that are or hold packages, or each package's folder by its name.
+            self_collision: Whether links of one robot collide, unless they are neighbours.
+        """
+        if base not in BASES:
+            raise InputError(f"unknown base {base!r}; {choices(str(base), BASES)}")
+        _check_switch("self_collision", self_collision)
+        finder = MeshFinder(path, packages)
+        robot = read_xml(path, "robot")
+        positions = {} if positions is None else positions
+        return read_robot(robot, finder, report, base, positions, gravity, self_collision)
+
+    def write(
+        self, scene: Scene, stream: BinaryIO, path: Path, report: Report, *, bullet: bool = False
+    ) -> None:
+        """Write a scene as one robot.
+
+        Args:
+            bullet: Use `<capsule>` and the joint type `spherical`, which few other readers know.
+        """
+        _check_switch("bullet", bullet)
+        write_xml(robot_element(scene, path, report, bullet), stream)
+
+
+def _check_switch(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+
+
+@hookimpl
+def aero_formats() -> dict[str, type[Format]]:
+    return {"urdf": Urdf}

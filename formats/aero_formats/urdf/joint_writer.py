@@ -1,0 +1,217 @@
+"""Writes the joints of a tree, with the helper links that they need, and couplings as mimics."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import attrs
+
+from aero_core import Axis, Body, Coupling, InputError, Joint, Pose, Scene, Term
+from aero_core.formats import Report
+from aero_formats.common.tree import Branch
+from aero_formats.common.unheld import report_unheld
+from aero_formats.common.xml import Element, element, holdable
+from aero_formats.urdf import foreign
+from aero_formats.urdf.frames import HELPER, SAME, UNBOUNDED, add_origin, is_close, tidy_axis
+from aero_formats.urdf.link_writer import add_inertial
+from aero_formats.urdf.steps import Step, free_directions, split
+
+_JOINT_HELD = "name type parent child parent_frame child_frame parameters axes"
+_AXIS_HELD = "direction name position frame lower upper damping friction"
+_SHUT = 1e-9
+_MASSLESS = Body("helper")
+
+
+class Names:
+    """Hands out names that differ from each other and from those that are `taken`."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+        self._tries: dict[str, int] = defaultdict(int)
+
+    def fresh(self, wish: str) -> str:
+        name = wish = holdable(wish)
+        while name in self._taken:
+            self._tries[wish] += 1
+            name = f"{wish}_{self._tries[wish] + 1}"
+        self._taken.add(name)
+        return name
+
+    def own(self, name: str, report: Report, reserved: bool = False) -> str:
+        """An object's name, which is among the taken, if it can be written."""
+        if holdable(name) == name and not reserved:
+            return name
+        report.lose(name, "name", f"renamed {(new := self.fresh(name))}")
+        return new
+
+
+@attrs.define(eq=False)
+class _Part:
+    """A `<joint>` to be. `follows` holds its driver, the multiplier and the offset."""
+
+    name: str
+    parent: str
+    child: str
+    step: Step
+    others: list[Element] = attrs.Factory(list)
+    follows: tuple[_Part, float, float] | None = None
+
+
+class JointWriter:
+    """Collects joints. `elements` gives them once the couplings are known."""
+
+    def __init__(self, scene: Scene, link_names: Names, report: Report, bullet: bool) -> None:
+        self._link_names, self._report, self._bullet = link_names, report, bullet
+        self._names = Names(joint.name for joint in scene.joints)
+        self._order = {joint.name: index for index, joint in enumerate(scene.joints)}
+        self._coupled = {term.joint for coupling in scene.couplings for term in coupling.terms}
+        self._mounts: list[_Part] = []
+        self._parts: dict[str, list[_Part]] = {}
+        self.helpers: list[Element] = []
+
+    def mount(self, body: Body, ground: str, link: str, turn: Pose) -> None:
+        kind = "floating" if body.motion == "dynamic" else "fixed"
+        step = Step(kind, turn * body.pose, (1.0, 0.0, 0.0), Axis("none"))
+        self._mounts.append(_Part(self._names.fresh(f"{ground}_to_{link}"), ground, link, step))
+
+    def add(self, branch: Branch, joint: Joint, above: str, below: str, turn: Pose) -> None:
+        """Lead from the link `above` to the link `below`. `turn` acts on the ground's frames."""
+        inner, outer = branch.parent.pose if branch.parent else SAME, branch.body.pose
+        ends = (outer, inner) if branch.reversed else (inner, outer)
+        chain = split(joint, *ends, self._bullet, joint.name in self._coupled)
+        if branch.reversed:
+            chain = chain.reversed()
+            self._report.notice(f"{joint.name}: parent and child are swapped to make a tree")
+        if not is_close(inner * chain.span, outer, _SHUT):
+            outcome = f"written shut, which moves {branch.body.name}"
+            self._report.lose(joint.name, "a gap at the start", outcome)
+        steps = list(chain.shortened().steps)
+        if branch.parent is None:
+            steps[0] = attrs.evolve(steps[0], origin=turn * steps[0].origin)
+        self._report_losses(joint, steps)
+        name = self._names.own(joint.name, self._report)
+        links = [above, *(self._helper(name) for _ in steps[1:]), below]
+        self._parts[joint.name] = [
+            _Part(label, links[index], links[index + 1], steps[index])
+            for index, label in enumerate(self._labels(name, steps))
+        ]
+        self._parts[joint.name][0].others = foreign.unpacked(joint)
+
+    def _labels(self, name: str, steps: list[Step]) -> list[str]:
+        alone = sum(step.type != "fixed" for step in steps) <= 1
+        return [
+            name if alone and not index else self._names.fresh(_label(name, step))
+            for index, step in enumerate(steps)
+        ]
+
+    def _helper(self, joint: str) -> str:
+        name = self._link_names.fresh(f"{joint}_link")
+        self.helpers.append(element("link", name=name, **{HELPER: joint}))
+        add_inertial(self.helpers[-1], _MASSLESS)
+        return name
+
+    def _report_losses(self, joint: Joint, steps: list[Step]) -> None:
+        report, name = self._report, joint.name
+        report_unheld(report, name, joint, _JOINT_HELD, format=foreign.KEY)
+        if any(step.type == "gimbal" for step in steps):
+            what = "a rod's free turning" if joint.type == "distance" else "free turning"
+            report.lose(name, what, "written as three hinges, which lock at a right angle")
+        elif joint.type == "distance":
+            report.lose(name, "a rod", "written with two hinges, which lock at a right angle")
+        free = free_directions(joint) or []
+        turns = {"rx", "ry", "rz"} if {"rx", "ry", "rz"} <= set(free) else set()
+        rates = {axis.direction: (axis.damping, axis.friction) for axis in joint.axes}
+        if len({rates.get(direction, (0, 0)) for direction in turns}) > 1:
+            report.lose(name, "unequal damping or friction", "that about x is written for all")
+        for axis in joint.axes:
+            held = _AXIS_HELD
+            if axis.direction in (*turns, "ball"):
+                held = held.replace("lower upper", "")
+            elif axis.direction not in free and joint.type != "serial":
+                held = "direction"
+            prefix = f"axis {axis.name or axis.direction}: "
+            report_unheld(report, name, axis, held, format=foreign.KEY, prefix=prefix)
+
+    def couple(self, coupling: Coupling) -> None:
+        """a x + b y = value makes x follow y, or y follow x."""
+        parts = [part for term in coupling.terms if term.factor and (part := self._part(term))]
+        if coupling.value is not None and len(parts) == len(coupling.terms) == 2:
+            pairs = [(part, term.factor) for part, term in zip(parts, coupling.terms, strict=True)]
+            for (follower, a), (driver, b) in (pairs, pairs[::-1]):
+                if follower.follows is None and _leader(driver) is not follower:
+                    follower.follows = driver, -b / a, coupling.value / a
+                    held = "name terms value"
+                    report_unheld(self._report, coupling.name, coupling, held, format=foreign.KEY)
+                    return
+        outcome = "dropped: a mimic only makes one joint follow another"
+        self._report.lose(coupling.name, "coupling", outcome)
+
+    def _part(self, term: Term) -> _Part | None:
+        found = [
+            part
+            for part in self._parts.get(term.joint, ())
+            if part.step.type != "fixed"
+            and term.axis in ("", part.step.acting.name, part.step.acting.direction)
+        ]
+        is_scalar = len(found) == 1 and found[0].step.type in ("revolute", "prismatic")
+        return found[0] if is_scalar else None
+
+    def elements(self) -> list[Element]:
+        names = sorted(self._parts, key=self._order.__getitem__)
+        parts = self._mounts + [part for name in names for part in self._parts[name]]
+        for part in parts:
+            if zero := _zero(part):
+                self._report.notice(f"{part.name}: counts from {zero:g}, where it stands")
+        return [_element(part) for part in parts]
+
+
+def _label(joint: str, step: Step) -> str:
+    suffix = "offset" if step.type == "fixed" else step.acting.direction
+    return step.acting.name or f"{joint}_{suffix}"
+
+
+def _leader(part: _Part) -> _Part:
+    while part.follows:
+        part = part.follows[0]
+    return part
+
+
+def _zero(part: _Part) -> float:
+    """The scene's coordinate where URDF's is 0. A follower keeps its own: its driver places it."""
+    return 0.0 if part.follows else part.step.start
+
+
+def _element(part: _Part) -> Element:
+    step, acting, zero = part.step, part.step.acting, _zero(part)
+    kind = step.type
+    if kind == "gimbal" or (kind == "revolute" and acting.lower is acting.upper is None):
+        kind = "continuous"
+    joint = element("joint", name=part.name, type=kind)
+    add_origin(joint, step.origin if zero == step.start else step.origin * step.move(-step.start))
+    joint.add("parent", link=part.parent)
+    joint.add("child", link=part.child)
+    if kind not in ("fixed", "floating", "spherical"):
+        joint.add("axis", xyz=tidy_axis(step.axis))
+    _add_limit(joint, kind, acting, zero)
+    if acting.damping or acting.friction:
+        joint.add("dynamics", damping=acting.damping, friction=acting.friction)
+    if part.follows:
+        driver, multiplier, offset = part.follows
+        offset += multiplier * _zero(driver)
+        joint.add("mimic", joint=driver.name, multiplier=multiplier, offset=offset)
+    joint.children += part.others
+    return joint
+
+
+def _add_limit(joint: Element, kind: str, acting: Axis, zero: float) -> None:
+    kept = foreign.kept(acting)
+    values = {name: kept.get(name, UNBOUNDED) for name in ("effort", "velocity")}
+    if not all(isinstance(value, int | float) for value in values.values()):
+        raise InputError(f"the effort and velocity in extras must be numbers, not {values}")
+    if kind in ("revolute", "prismatic"):
+        lower = -UNBOUNDED if acting.lower is None else acting.lower - zero
+        upper = UNBOUNDED if acting.upper is None else acting.upper - zero
+        joint.add("limit", lower=lower, upper=upper, **values)
+    elif kind == "continuous" and kept:
+        joint.add("limit", **values)

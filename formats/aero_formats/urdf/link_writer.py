@@ -1,0 +1,195 @@
+"""Writes a body as a `<link>`."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import reprlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from aero_core import (
+    Body,
+    Box,
+    Capsule,
+    Cylinder,
+    Geometry,
+    Material,
+    Mesh,
+    Plane,
+    Pose,
+    Shape,
+    Sphere,
+)
+from aero_core.formats import Report
+from aero_formats.common.meshes import MeshFolder
+from aero_formats.common.unheld import report_unheld
+from aero_formats.common.xml import Element, element, holdable
+from aero_formats.urdf import foreign, looks
+from aero_formats.urdf.frames import add_origin
+
+_SLAB = Box((1000.0, 1000.0, 1.0))
+_BODY_HELD = "name shapes position orientation mass com inertia motion collides"
+_SHAPE_HELD = "geometry material pose appearance role name group mask"
+
+
+def is_solid(body: Body) -> bool:
+    return body.collides and any(shape.role == "solid" for shape in body.placed_shapes())
+
+
+def add_inertial(link: Element, body: Body) -> None:
+    """Zeros are stated too, since Bullet gives 1 kg to a link that states nothing."""
+    inertial = link.add("inertial")
+    add_origin(inertial, Pose(body.com))
+    inertial.add("mass", value=body.mass)
+    entries = itertools.combinations_with_replacement(range(3), 2)
+    inertial.add("inertia", **{f"i{'xyz'[i]}{'xyz'[j]}": body.inertia[i][j] for i, j in entries})
+
+
+class LinkWriter:
+    """Writes the links of one robot, and compares each shape with what would be read back."""
+
+    def __init__(self, path: Path, report: Report, found: Report, bullet: bool) -> None:
+        self._meshes = MeshFolder(path, report)
+        self._report = found
+        self._bullet = bullet
+        self._compared: set[tuple[Material, Material]] = set()
+
+    def materials(self, table: Sequence[Material]) -> list[Element]:
+        """The table holds only names and colours."""
+        elements = []
+        for material in table:
+            if rgba := looks.rgba_of(material.appearance):
+                elements.append(element("material", name=material.name))
+                elements[-1].add("color", rgba=rgba)
+            plain = Material(material.name, appearance=looks.appearance_of(rgba))
+            if not rgba or material != plain:
+                outcome = "only names and colours are written"
+                self._report.lose("scene", "the table of materials", outcome)
+        return elements
+
+    def link(self, body: Body, name: str) -> Element:
+        report_unheld(self._report, body.name, body, _BODY_HELD, format=foreign.KEY)
+        if body.motion == "kinematic":
+            self._report.lose(body.name, "kinematic motion", "written as fixed")
+        link = element("link", name=name)
+        shapes = self._written_shapes(body)
+        contact = _add_contact(link, shapes)
+        add_inertial(link, body)
+        is_shown = any(s.role == "visual" or s.appearance != looks.HIDDEN for s in shapes)
+        for shape in shapes:
+            hidden = is_shown and shape.role == "solid" and shape.appearance == looks.HIDDEN
+            self._add_shape(link, body.name, shape, contact, hidden)
+        link.children += foreign.unpacked(body)
+        return link
+
+    def _written_shapes(self, body: Body) -> list[Shape]:
+        shapes = []
+        for shape in body.placed_shapes():
+            if shape.role not in ("solid", "visual"):
+                self._report.lose(body.name, f"a {shape.role} shape", "dropped")
+                continue
+            report_unheld(
+                self._report, body.name, shape, _SHAPE_HELD, format=foreign.KEY, prefix="a shape's "
+            )
+            if shape.role == "solid" and not body.collides:
+                self._report.lose(body.name, "solid shapes that do not collide", "made visual")
+                shape = attrs.evolve(shape, role="visual")
+            shapes.append(shape)
+        return shapes
+
+    def _add_shape(
+        self, link: Element, owner: str, shape: Shape, contact: Material, hidden: bool
+    ) -> None:
+        label, rgba = _look(shape)
+        material, appearance = looks.dressed(contact, label, rgba)
+        if hidden:
+            material, appearance = contact, looks.HIDDEN
+        self._compare(shape.material, material)
+        if appearance != shape.appearance:
+            outcome = "dropped" if rgba is None else "only colour and transparency are written"
+            self._report.lose(owner, "a shape's appearance", outcome)
+        if holdable(shape.name) != shape.name:
+            self._report.lose(owner, "a shape's name", f"renamed {holdable(shape.name)}")
+        tags = ["visual"] * (not hidden) + ["collision"] * (shape.role == "solid")
+        for source, offset in self._geometries(owner, shape.geometry):
+            for tag in tags:
+                part = link.add(tag, name=shape.name or None)
+                add_origin(part, shape.pose * offset if any(offset.position) else shape.pose)
+                part.add("geometry").children.append(source)
+                if tag == "visual" and rgba:
+                    part.add("material", name=label).add("color", rgba=rgba)
+
+    def _compare(self, wanted: Material, written: Material) -> None:
+        if wanted == written or (wanted, written) in self._compared:
+            return
+        self._compared.add((wanted, written))
+        for name in attrs.fields_dict(Material):
+            before, after = getattr(wanted, name), getattr(written, name)
+            if before == after:
+                continue
+            if name == "appearance":
+                self._report.lose(wanted.name, "appearance", "at most the colour is written")
+            elif name in ("name", *looks.CONTACT.values()):
+                outcome = f"written as {after!r}, since a link has one contact material"
+                self._report.lose(wanted.name, f"{name} {before!r}", outcome)
+            elif name != "static_friction" or before != wanted.friction:
+                self._report.lose(wanted.name, f"{name} {reprlib.repr(before)}", "dropped")
+
+    def _geometries(self, owner: str, geometry: Geometry) -> list[tuple[Element, Pose]]:
+        what = f"a shape of type {type(geometry).__name__}"
+        match geometry:
+            case Box(size):
+                return [(element("box", size=size), Pose())]
+            case Sphere(radius):
+                return [(element("sphere", radius=radius), Pose())]
+            case Cylinder(radius, height):
+                return [(element("cylinder", radius=radius, length=height), Pose())]
+            case Capsule(radius, height) if self._bullet:
+                return [(element("capsule", radius=radius, length=height), Pose())]
+            case Capsule(radius, height):
+                self._report.lose(owner, what, "written as a cylinder and two spheres")
+                cap = element("sphere", radius=radius)
+                caps = [(cap, Pose((0, 0, sign * height / 2))) for sign in (1, -1)]
+                return self._geometries(owner, Cylinder(radius, height)) + caps
+            case Plane():
+                self._report.lose(owner, what, f"written as a box {_SLAB.size[0]:g} m wide")
+                return [(element("box", size=_SLAB.size), Pose((0, 0, -_SLAB.size[2] / 2)))]
+        if not 0 < geometry.bounding_radius < math.inf:
+            self._report.lose(owner, what, "dropped")
+            return []
+        if not isinstance(geometry, Mesh):
+            self._report.lose(owner, what, "written as a mesh")
+        return [(element("mesh", filename=self._meshes.add(geometry, owner)), Pose())]
+
+
+def _look(shape: Shape) -> tuple[str, tuple[float, ...] | None]:
+    """The name and the colour of a visual's `<material>`."""
+    if own := looks.rgba_of(shape.appearance):
+        return looks.stand_in_name(own), own
+    shared = looks.rgba_of(shape.material.appearance)
+    return holdable(shape.material.name) if shared else "", shared
+
+
+def _add_contact(link: Element, shapes: Sequence[Shape]) -> Material:
+    """Bullet's `<contact>` for the first solid shape, if that needs one; and what it reads as."""
+    if not shapes:
+        return looks.PLAIN
+    first = next((shape for shape in shapes if shape.role == "solid"), shapes[0])
+    unnamed = [shape for shape in (first, *shapes) if not _is_named_by_look(shape)]
+    contact = element("contact")
+    for tag, field in looks.CONTACT.items():
+        if (value := getattr(first.material, field)) != getattr(looks.PLAIN, field):
+            contact.add(tag, value=value)
+    name = holdable(unnamed[0].material.name) if unnamed else None
+    if not contact.children and name in (None, looks.PLAIN.name):
+        return looks.PLAIN
+    contact.set(name=None if name == link.string("name") else name)
+    link.children.append(contact)
+    return looks.read_contact(contact, link.string("name"))
+
+
+def _is_named_by_look(shape: Shape) -> bool:
+    return shape.appearance is None and looks.rgba_of(shape.material.appearance) is not None

@@ -1,0 +1,144 @@
+"""Makes a `<robot>` from a scene."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import attrs
+
+from aero_core import Body, Joint, Pose, Scene
+from aero_core.formats import Report
+from aero_formats.common.numbers import spelled
+from aero_formats.common.tree import Branch, spanning_tree
+from aero_formats.common.unheld import report_unheld
+from aero_formats.common.xml import Element, element
+from aero_formats.urdf import foreign
+from aero_formats.urdf.filters import Tie, robot_filters
+from aero_formats.urdf.frames import GRAVITY, SAME, WORLD, direction_of, turn_between
+from aero_formats.urdf.joint_writer import JointWriter, Names
+from aero_formats.urdf.link_writer import LinkWriter, is_solid
+from aero_formats.urdf.steps import can_split, free_directions
+
+_SCENE_HELD = "bodies joints forces couplings ignored_pairs gravity materials settings"
+_NAMES_SHOWN = 5
+
+
+def robot_element(scene: Scene, path: Path, report: Report, bullet: bool) -> Element:
+    found = Report()
+    turn = _upright(scene, found)
+    _report_scene(scene, found)
+    branches = _branches(scene, found)
+    ground = next((b.body for b in branches if _is_ground(b, turn)), None)
+    names = Names([WORLD, *(body.name for body in scene.bodies)])
+    link_of = {
+        body.name: names.own(body.name, found, reserved=body.name == WORLD and ground is None)
+        for body in scene.bodies
+    }
+    needs_world = ground is None and not _stands_alone(branches, turn)
+    joints = JointWriter(scene, names, found, bullet)
+    for branch in branches:
+        link = link_of[branch.body.name]
+        if branch.joint is not None:
+            above = link_of[branch.parent.name] if branch.parent else WORLD
+            joints.add(branch, branch.joint, above, link, turn)
+        elif needs_world or (ground is not None and link != WORLD):
+            joints.mount(branch.body, WORLD, link, turn)
+    for coupling in scene.couplings:
+        joints.couple(coupling)
+    _report_filters(scene, branches, found)
+
+    kept, links = foreign.kept(scene), LinkWriter(path, report, found, bullet)
+    robot = element("robot", name=str(kept.get("name", path.stem)))
+    robot.attributes |= foreign.checked_attributes(kept.get("attributes", {}))
+    robot.children += links.materials(scene.materials)
+    robot.children += [element("link", name=WORLD)] * needs_world
+    robot.children += [links.link(body, link_of[body.name]) for body in scene.bodies]
+    robot.children += joints.helpers + joints.elements() + foreign.unpacked(scene)
+    report.losses += dict.fromkeys(found.losses)
+    report.notices += _few(found.notices)
+    return robot
+
+
+def _few(notices: Sequence[str]) -> list[str]:
+    more = len(notices) - _NAMES_SHOWN
+    return [*notices[:_NAMES_SHOWN], *[f"and {more} more joints like these"] * (more > 0)]
+
+
+def _upright(scene: Scene, report: Report) -> Pose:
+    """The turn that makes z point up."""
+    what, turn = f"gravity ({spelled(scene.gravity)})", SAME
+    strength = math.hypot(*scene.gravity)
+    if strength and direction_of(scene.gravity) != direction_of(GRAVITY):
+        turn = turn_between(direction_of(scene.gravity), direction_of(GRAVITY))
+        report.lose("scene", what, "the scene is turned so that z is up")
+    if strength != math.hypot(*GRAVITY):
+        report.lose("scene", what, f"dropped: readers take ({spelled(GRAVITY)})")
+    return turn
+
+
+def _report_scene(scene: Scene, report: Report) -> None:
+    report_unheld(report, "scene", scene, _SCENE_HELD, format=foreign.KEY)
+    report_unheld(report, "scene", scene.settings, "", format=foreign.KEY, prefix="the setting ")
+    for force in scene.forces:
+        report.lose(force.name, f"{getattr(force.law, '__name__', force.law)} force", "dropped")
+
+
+def _branches(scene: Scene, report: Report) -> list[Branch]:
+    """The spanning tree. A fixed body on a fixed joint from another hangs there, as in a robot."""
+    still = {None, *(body.name for body in scene.bodies if body.motion == "fixed")}
+    welded = {j.child for j in scene.joints if j.type == "fixed" and {j.parent, j.child} <= still}
+    bodies = {body.name: body for body in scene.bodies}
+    loosened = [attrs.evolve(b, motion="dynamic") if b.name in welded else b for b in scene.bodies]
+
+    def rank(joint: Joint) -> float:
+        """Cut a loop where that frees the least, and never between two fixed bodies."""
+        if joint.type == "fixed" and {joint.parent, joint.child} <= still:
+            return -1
+        free = free_directions(joint)
+        return 5 if joint.type == "distance" else len(joint.axes if free is None else free)
+
+    tree = spanning_tree(attrs.evolve(scene, bodies=loosened), can_split, rank)
+    for joint in tree.closers:
+        why = "it closes a loop, and URDF holds only trees" if can_split(joint) else "URDF has none"
+        report.lose(joint.name, f"{joint.type} joint", f"dropped: {why}")
+    return [attrs.evolve(branch, body=bodies[branch.body.name]) for branch in tree.branches]
+
+
+def _is_ground(branch: Branch, turn: Pose) -> bool:
+    """Whether a body can be the root link `world`, and would be read back as a body."""
+    body = branch.body
+    is_there = branch.joint is None and body.motion == "fixed" and turn * body.pose == SAME
+    return body.name == WORLD and is_there and bool(body.shapes or body.mass)
+
+
+def _stands_alone(branches: Sequence[Branch], turn: Pose) -> bool:
+    """Whether the one body at the top is read back rightly with no link `world` above it."""
+    tops = [branch for branch in branches if branch.parent is None]
+    if len(tops) != 1 or tops[0].joint is not None or turn * tops[0].body.pose != SAME:
+        return False
+    moves = any(b.joint is not None and free_directions(b.joint) != [] for b in branches)
+    is_read_as_fixed = moves or not any(branch.body.mass for branch in branches)
+    return is_read_as_fixed == (tops[0].body.motion != "dynamic")
+
+
+def _report_filters(scene: Scene, branches: Sequence[Branch], report: Report) -> None:
+    """Compare who collides with what a reader makes of the file."""
+    ties = []
+    for branch in branches:
+        parent = branch.parent.name if branch.parent else None
+        ties.append(Tie(branch.body.name, None if parent == WORLD else parent, False))
+    filters = robot_filters(ties, {body.name for body in scene.bodies if is_solid(body)})
+    for body in filter(is_solid, scene.bodies):
+        if _bits(body) - {(1, 1), filters.get(body.name)}:
+            report.lose(body.name, "collision groups and masks", "dropped")
+        elif _bits(body) != {filters.get(body.name, (1, 1))}:
+            report.lose(body.name, "collision with its own robot", "off, as is usual for URDF")
+    for first, second in scene.ignored_pairs:
+        if first not in filters or filters[first] != filters.get(second):
+            report.lose(first, f"no collision with {second}", "dropped")
+
+
+def _bits(body: Body) -> set[tuple[int, int]]:
+    return {(shape.group, shape.mask) for shape in body.placed_shapes() if shape.role == "solid"}

@@ -18,7 +18,17 @@ from aero_core.storage.inertia import check_policy, judged
 from aero_core.storage.text import AnyPath, read_lines, read_text
 from aero_core.trajectory import Sample, Trajectory
 
-__all__ = ["LossError", "load", "read_lines", "read_text", "save", "uninterrupted", "write_run"]
+__all__ = [
+    "Draft",
+    "LossError",
+    "load",
+    "read_lines",
+    "read_text",
+    "save",
+    "uninterrupted",
+    "write_run",
+    "writing",
+]
 
 
 class LossError(FileError):

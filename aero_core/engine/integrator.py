@@ -26,6 +26,9 @@ class Integrator(Record):
     lead: float = 0.5
     """A constant acceleration a moves a body by lead a h² in one step from rest."""
 
+    def check(self, system: System) -> None:
+        """Raise `SetupError` if the method cannot run `system`."""
+
     @slot
     def step(
         self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats
@@ -49,6 +52,10 @@ class _PlainIntegrator(Integrator):
         for name in _TRAITS:
             if hasattr(inner, name):
                 setattr(self, name, getattr(inner, name))
+
+    def check(self, system: System) -> None:
+        if isinstance(self.inner, Integrator):
+            self.inner.check(system)
 
     def step(
         self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats

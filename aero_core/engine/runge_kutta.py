@@ -24,6 +24,8 @@ class RungeKutta(Integrator):
     """
 
     stages: int
+    needed: int
+    """How many of the stages the result needs. Any later ones serve the error estimate."""
     a: Floats
     b: Floats
     c: Floats
@@ -46,7 +48,10 @@ class RungeKutta(Integrator):
             if len(weights) != len(b) or not abs(sum(weights) - 1) < 1e-9:
                 raise InputError(f"a tableau needs {len(b)} weights that add up to 1: {weights}")
         square = np.array([[*row, *[0.0] * (len(b) - len(row))] for row in ((), *a)], dtype=float)
+        if not np.isfinite(square).all():
+            raise InputError(f"a tableau needs finite numbers: {a}")
         self.a, self.b, self.c = square.ravel(), np.array(b, dtype=float), square.sum(axis=1)
+        self.needed = int(np.flatnonzero(self.b)[-1]) + 1
         self.lead = float(self.b @ self.c)
         self.error_weights = self.b - (self.b if embedded is None else embedded)
         if embedded is not None:
@@ -70,7 +75,7 @@ class RungeKutta(Integrator):
         n, stages = len(v), self.stages
         rates = self.zeros(2 * n * stages)  # For each stage: of the displacement, and of v.
         mark = self.mark()
-        for i in range(stages):
+        for i in range(stages if system.adaptive else self.needed):
             change = self.combined(h, self.a[i * stages : i * stages + i], rates, 2 * n)
             moved, velocity = change[0:n], v + change[n : 2 * n]
             position = system.retract(q, moved) if i > 0 else q

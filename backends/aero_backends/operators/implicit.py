@@ -10,8 +10,13 @@ from aero_backends.operators.mechanics import Mechanics
 from aero_core.kernels import TINY, Floats, each, kernel, max_abs, slot
 from aero_core.plugin import Change, Model
 
-_PROBE = 1e-7
-"""The size of a finite difference, relative to 1 m or to the largest speed."""
+_SHIFT = 1e-7
+"""The most that a finite difference moves a body, in m or rad."""
+_KICK = 1e-5
+"""The most that it changes a velocity, as a share of 1 + the largest."""
+_RESIDUAL = 1e-6
+_MOST_PRODUCTS = 100
+"""Where GMRES stops: at this relative residual, or after so many products."""
 
 
 class LoopMatrix(Operator):
@@ -32,7 +37,8 @@ class ImplicitMatrix(Operator):
     """1 + P M⁻¹ (c D + k K), where P holds the joints.
 
     Only the stiff forces move its eigenvalues from 1, so GMRES needs about as many products as
-    there are stiff modes, and no matrix is ever formed.
+    there are stiff modes, and no matrix is ever formed. K includes the stiffness that joints
+    have from their load, as a string has from its tension.
     """
 
     system: Mechanics
@@ -44,7 +50,9 @@ class ImplicitMatrix(Operator):
     c: float
     k: float
     base: Floats
-    """The force at (t, q, v), of the laws that give no derivative."""
+    """The force at (t, q, v), of the joints and of the laws that give no derivative."""
+    load: Floats
+    """The joints' multipliers there."""
 
     def __init__(self, system: Mechanics) -> None:
         self.system = system
@@ -52,7 +60,9 @@ class ImplicitMatrix(Operator):
         self.any_derivative = any(law.gives_derivative for law in system.laws)
         self.q = np.zeros(len(system.placed))
         self.v, self.base = np.zeros(system.size), np.zeros(system.size)
+        self.load = np.zeros(system.constraints.size)
 
+    @slot
     @kernel
     def underived_force(self, q: Floats, v: Floats) -> Floats:
         self.system.skips_derivable = True
@@ -62,18 +72,37 @@ class ImplicitMatrix(Operator):
 
     @slot
     @kernel
+    def with_joints(self, q: Floats, f: Floats) -> Floats:
+        """f + Jᵀ `load`."""
+        system = self.system
+        if len(self.load) == 0:
+            return f
+        system.linearise(q)
+        system.clear_loads()
+        system.constraints.push(system.rows, system.bodies, self.load)
+        return f + system.gather()
+
+    @slot
+    @kernel
     def solve(self, t: float, q: Floats, v: Floats, c: float, k: float, free: Floats) -> Floats:
+        system = self.system
         self.t, self.c, self.k = t, c, k
         self.q[0 : len(q)] = q
         self.v[0 : len(v)] = v
-        self.base[0 : len(v)] = self.underived_force(q, v)
-        return self.gmres(self.system.hold(q, free), 1e-6, min(len(v), 60))
+        f = self.underived_force(q, v)
+        if len(self.load) > 0:
+            system.constrained(q, v, system.force(t, q, v) if self.any_derivative else f)
+            self.load[0 : len(self.load)] = system.multipliers
+        self.base[0 : len(v)] = self.with_joints(q, f)
+        return self.gmres(system.hold(q, free), _RESIDUAL, min(len(v), _MOST_PRODUCTS))
 
     @kernel
     def apply(self, x: Floats) -> Floats:
         system, q, v = self.system, self.q, self.v
-        probe = _PROBE / (max(self.k, self.c / (1.0 + max_abs(v))) * max_abs(x) + TINY)
-        probed = self.underived_force(system.retract(q, probe * self.k * x), v + probe * self.c * x)
+        reach = max(self.k / _SHIFT, self.c / (_KICK * (1.0 + max_abs(v))))
+        probe = 1.0 / (reach * max_abs(x) + TINY)
+        moved = system.retract(q, probe * self.k * x)
+        probed = self.with_joints(moved, self.underived_force(moved, v + probe * self.c * x))
         change = (probed - self.base) / probe
         if self.any_derivative:
             change += self.given_change(x)

@@ -1,0 +1,80 @@
+"""The equation that the implicit methods share, and Newton's method for it."""
+
+from __future__ import annotations
+
+import math
+
+from aero_core.kernels import Floats, Record, kernel, max_abs, slot
+from aero_core.plugin import Integrator, System
+
+_ITERATIONS = 20
+_PRECISION = 1e-11
+"""The error that the iteration may leave in the velocities, as a share of the largest."""
+
+
+@kernel
+def reached(system: System, q: Floats, step: Floats) -> Floats:
+    """retract(q, step), with the joints shut. Sets `failed` if they cannot be."""
+    q1 = system.retract(q, step)
+    if system.constraints.size > 0:
+        q1 = system.project(q1)
+        if system.exact and max_abs(system.gaps(q1)) > 1000.0 * system.gap_tolerance:
+            system.failed = True
+    return q1
+
+
+class Stage(Record):
+    """Finds the velocity w for which, at the position x = reached(q, moved + span w),
+
+        w = start + kick M⁻¹ (f(t, x, w) + Jᵀ λ)      and      J w = 0.
+
+    The joints are shut at x, since redundant rows are redundant only there: a little way off,
+    they would lock the mechanism.
+    """
+
+    @slot
+    @kernel
+    def solve(
+        self,
+        system: System,
+        t: float,
+        q: Floats,
+        guess: Floats,
+        moved: Floats,
+        span: float,
+        start: Floats,
+        kick: float,
+    ) -> Floats:
+        """w; or, with `system.failed` set, the last try."""
+        w, before = guess.copy(), math.inf
+        rounding = 1e-3 * system.gap_tolerance / span  # What that of positions makes of w.
+        mark = self.mark()
+        for iteration in range(_ITERATIONS):
+            x = reached(system, q, moved + span * w)
+            held = system.hold(x, w)
+            residual = start + kick * system.solve_mass(x, system.force(t, x, held)) - held
+            change = held - w + system.solve_implicit(t, x, held, kick, kick * span, residual)
+            w += change
+            size, enough = max_abs(change), _PRECISION * max_abs(w) + rounding
+            self.release(mark)
+            if system.failed or size == math.inf or (iteration > 2 and size > 2.0 * before):
+                break
+            # If the changes shrink by size / before, the later ones add up to about this.
+            left = size * size / (before - size) if iteration > 1 and size < before else size
+            stalled = size > 0.5 * before and size <= (1e3 if system.exact else 1e8) * enough
+            if left <= enough or stalled:
+                return w
+            before = size
+        system.failed = True
+        return w
+
+
+class Implicit(Integrator):
+    """A method with one implicit stage."""
+
+    holds_joints = True
+    stability = math.inf
+    stage: Stage
+
+    def __init__(self) -> None:
+        self.stage = Stage()

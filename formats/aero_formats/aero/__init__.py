@@ -25,6 +25,11 @@ _OPENING = re.compile(r"([WXZP]|M(\s+[0-9]+)?)")
 class Aero(Format):
     """AERO's text files: `.world` for a scene and `.seq` for a run."""
 
+    holds = (
+        *("primitives", "planes", "colours", "inertia", "velocities", "joints", "loops"),
+        *("springs", "forces", "materials", "gravity", "settings"),
+    )
+
     def recognises(self, head: str) -> bool:
         lines = (line.partition("#")[0].strip() for line in head.split("\n"))
         return bool(_OPENING.fullmatch(next(filter(None, lines), "")))

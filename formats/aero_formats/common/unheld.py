@@ -26,6 +26,11 @@ def _stated(item: Any, held: str) -> Iterator[tuple[str, Any]]:
             yield field.name, value
 
 
+def _is_title(data: Any) -> bool:
+    """Whether extras only say what a file calls itself, which is no part of the scene."""
+    return isinstance(data, dict) and data.keys() == {"title"}
+
+
 def report_unheld(
     report: Report, owner: str, item: Any, held: str, *, format: str, prefix: str = ""
 ) -> None:
@@ -41,6 +46,7 @@ def report_unheld(
     for name, value in _stated(item, held):
         if name == "extras":
             for key in sorted(value.keys() - {format}):
-                report.lose(owner, f"{prefix}data of the format {key!r}", "dropped")
+                if not _is_title(value[key]):
+                    report.lose(owner, f"{prefix}data of the format {key!r}", "dropped")
         else:
             report.lose(owner, f"{prefix}{name} {reprlib.repr(value)}", "dropped")

@@ -78,8 +78,8 @@ def _extras(robot: Element, report: Report) -> dict[str, Any]:
         for name, value in robot.attributes.items()
         if name.startswith("xmlns:") and name != "xmlns:xacro"
     }
-    name = robot.string("name", "") or None
-    return foreign.extras(name=name, attributes=prefixes, elements=elements)
+    title = robot.string("name", "") or None
+    return foreign.extras(title=title, attributes=prefixes, elements=elements)
 
 
 class _Tree:

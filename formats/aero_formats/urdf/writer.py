@@ -50,7 +50,7 @@ def robot_element(scene: Scene, path: Path, report: Report, bullet: bool) -> Ele
     _report_filters(scene, branches, found)
 
     kept, links = foreign.kept(scene), LinkWriter(path, report, found, bullet)
-    robot = element("robot", name=str(kept.get("name", path.stem)))
+    robot = element("robot", name=str(kept.get("title", path.stem)))
     robot.attributes |= foreign.checked_attributes(kept.get("attributes", {}))
     robot.children += links.materials(scene.materials)
     robot.children += [element("link", name=WORLD)] * needs_world

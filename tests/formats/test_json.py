@@ -97,11 +97,13 @@ def test_code_is_reported_as_lost(path):
     class Die(aero.Box):
         pass
 
-    die = aero.Body("die", [aero.Shape(Die((1, 2, 3))), aero.Shape(aero.Geometry())])
+    bell = aero.Material("bell", callback=print)
+    die = aero.Body("die", [aero.Shape(Die((1, 2, 3)), bell), aero.Shape(aero.Geometry())])
     settings = aero.Settings(integrator=object(), dt=0.5)
     scene = aero.Scene([die], forces=[aero.Force("wind", Wind, "die")], settings=settings)
     again, losses = saved_again(path, scene)
     assert [(loss.object, loss.outcome) for loss in losses] == [
+        ("bell", "dropped"),
         ("die", "written as a mesh"),
         ("die", "dropped"),
         ("wind", "dropped"),

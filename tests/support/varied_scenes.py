@@ -178,7 +178,7 @@ def loaded(path, text, report=None, **options):
 
 def saved_again(path, scene, **options):
     """The scene after writing and reading, and the losses."""
-    losses = aero.save(scene, path, **options)
+    losses = aero.save(scene, path, report=Report(), **options)
     return aero.load(path, report=Report()), losses
 
 

@@ -43,15 +43,22 @@ def without_none(hint: Any) -> tuple[Any, bool]:
 
 
 def _fields_of(owner: Any) -> dict[str, Field]:
+    """Those that are data, which leaves out callbacks."""
     hints, fields = typing.get_type_hints(owner), {}
     for field in attrs.fields(owner):
         default, derived = field.default, getattr(field.default, "takes_self", False)
         if hasattr(default, "factory"):
             default = attrs.NOTHING if derived else default.factory()
-        if field.init:
-            kind, optional = without_none(hints[field.name])
+        kind, optional = without_none(hints[field.name])
+        if field.init and typing.get_origin(kind) is not Callable:
             fields[field.name] = Field(field.name, kind, optional, default, derived)
     return fields
 
 
 fields_of: Callable[[Any], dict[str, Field]] = functools.cache(_fields_of)
+
+
+def code_fields(owner: Any) -> list[str]:
+    """The names of the fields that `fields_of` leaves out."""
+    data = fields_of(owner)
+    return [field.name for field in attrs.fields(owner) if field.name not in data]

@@ -11,8 +11,9 @@ from typing import Any, Literal
 import attrs
 
 from aero_core import Geometry, Scene
+from aero_formats.common.data_only import GEOMETRIES
 from aero_formats.common.fields import Field, fields_of, without_none
-from aero_formats.json.layout import GEOMETRIES, MARK, SHAREABLE, VERSION
+from aero_formats.json.layout import MARK, SHAREABLE, VERSION
 
 SCHEMA_FILE = Path(__file__).with_name("scene.schema.json")
 

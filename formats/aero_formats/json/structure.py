@@ -15,8 +15,8 @@ from cattrs.gen import make_dict_structure_fn, override
 
 from aero_core import Geometry, InputError
 from aero_core.errors import choices
-from aero_formats.common.fields import fields_of, without_none
-from aero_formats.json.layout import GEOMETRIES
+from aero_formats.common.data_only import GEOMETRIES
+from aero_formats.common.fields import code_fields, fields_of, without_none
 
 Hook = Callable[[Any, Any], Any]
 
@@ -117,6 +117,7 @@ def _class_hook(kind: Any) -> Hook:
     overrides: dict[str, Any] = {
         name: override(struct_hook=field_hook(kind, name)) for name in fields
     }
+    overrides |= {name: override(omit=True) for name in code_fields(kind)}
     build = make_dict_structure_fn(kind, _converter, **overrides)
 
     def structure(value: Any, _: Any) -> Any:

@@ -12,10 +12,11 @@ import attrs
 import cattrs
 from cattrs.gen import make_dict_unstructure_fn, override
 
-from aero_core import Geometry, Group, InputError, Mesh, Scene, Shape
+from aero_core import Geometry, Group, InputError, Scene, Shape
 from aero_core.formats import Report
-from aero_formats.common.fields import fields_of
-from aero_formats.json.layout import GEOMETRIES, MARK, SHAREABLE, VERSION
+from aero_formats.common.data_only import without_code
+from aero_formats.common.fields import code_fields, fields_of
+from aero_formats.json.layout import MARK, SHAREABLE, VERSION
 
 _converter = cattrs.Converter()
 
@@ -32,6 +33,7 @@ def _class_hook(kind: Any) -> Any:
     overrides: dict[str, Any] = {
         name: override(omit_if_default=not field.derived) for name, field in fields_of(kind).items()
     }
+    overrides |= {name: override(omit=True) for name in code_fields(kind)}
     return make_dict_unstructure_fn(kind, _converter, **overrides)
 
 
@@ -57,47 +59,12 @@ class _Encoder(json.JSONEncoder):
         return self._indices[o] if isinstance(o, SHAREABLE) and o in self._indices else _tagged(o)
 
 
-def _held_shapes(
-    shapes: Sequence[Shape], owner: str, uses: collections.Counter[Geometry], report: Report
-) -> Iterator[Shape]:
-    """The shapes with only the core's geometries, of which the large ones are counted."""
+def _large_geometries(shapes: Sequence[Shape]) -> Iterator[Geometry]:
     for shape in shapes:
-        geometry = shape.geometry
-        if isinstance(geometry, Group):
-            geometry = Group(tuple(_held_shapes(geometry.shapes, owner, uses, report)))
-        elif type(geometry) not in GEOMETRIES.values():
-            what = f"a shape of the class {type(geometry).__name__}"
-            try:
-                geometry = Mesh(*geometry.triangles())
-            except InputError:
-                report.lose(owner, what, "dropped")
-                continue
-            report.lose(owner, what, "written as a mesh")
-        if isinstance(geometry, SHAREABLE):
-            uses[geometry] += 1
-        yield shape if geometry is shape.geometry else attrs.evolve(shape, geometry=geometry)
-
-
-def _held(scene: Scene, report: Report) -> tuple[Scene, list[Geometry]]:
-    """The scene without what is code, and the geometries to share."""
-    uses = collections.Counter[Geometry]()
-    bodies = []
-    for body in scene.bodies:
-        shapes = tuple(_held_shapes(body.shapes, body.name, uses, report))
-        bodies.append(body if shapes == body.shapes else attrs.evolve(body, shapes=shapes))
-    forces = [force for force in scene.forces if isinstance(force.law, str)]
-    for force in scene.forces:
-        if not isinstance(force.law, str):
-            what = f"the law {getattr(force.law, '__name__', force.law)}, a class and not a name"
-            report.lose(force.name, what, "dropped")
-    settings = scene.settings
-    for name, field in fields_of(type(settings)).items():
-        if field.kind is str and not isinstance(getattr(settings, name), str | None):
-            report.lose("scene", f"the setting {name}, an object and not a name", "dropped")
-            cleared: dict[str, Any] = {name: None}
-            settings = attrs.evolve(settings, **cleared)
-    shared = [geometry for geometry, count in uses.items() if count > 1]
-    return attrs.evolve(scene, bodies=bodies, forces=forces, settings=settings), shared
+        if isinstance(shape.geometry, Group):
+            yield from _large_geometries(shape.geometry.shapes)
+        elif isinstance(shape.geometry, SHAREABLE):
+            yield shape.geometry
 
 
 def _pieces(scene: Scene, shared: Sequence[Geometry]) -> Iterator[str]:
@@ -116,5 +83,8 @@ def _pieces(scene: Scene, shared: Sequence[Geometry]) -> Iterator[str]:
 
 
 def write_scene(scene: Scene, stream: BinaryIO, report: Report) -> None:
+    scene = without_code(scene, report)
+    uses = collections.Counter(_large_geometries([s for b in scene.bodies for s in b.shapes]))
+    pieces = _pieces(scene, [geometry for geometry, count in uses.items() if count > 1])
     # A lone surrogate in a name becomes its JSON escape.
-    stream.writelines(p.encode(errors="backslashreplace") for p in _pieces(*_held(scene, report)))
+    stream.writelines(piece.encode(errors="backslashreplace") for piece in pieces)

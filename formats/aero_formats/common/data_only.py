@@ -1,0 +1,83 @@
+"""Takes out of a scene what is code, which no file holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+
+import aero_core
+from aero_core import Body, Geometry, Group, InputError, Material, Mesh, Scene, Settings, Shape
+from aero_core.formats import Report
+from aero_formats.common.fields import code_fields, fields_of
+
+GEOMETRIES: dict[str, type[Geometry]] = {
+    name: kind
+    for name in dir(aero_core)
+    if isinstance(kind := getattr(aero_core, name), type)
+    and issubclass(kind, Geometry)
+    and kind is not Geometry
+}
+"""The core's geometries, by name."""
+
+
+_CALLBACKS = code_fields(Material)
+
+
+def _material(material: Material, report: Report) -> Material:
+    cleared: dict[str, Any] = {name: None for name in _CALLBACKS if getattr(material, name)}
+    for name in cleared:
+        report.lose(material.name, f"the {name}, a function", "dropped")
+    return attrs.evolve(material, **cleared) if cleared else material
+
+
+def _shapes(shapes: Sequence[Shape], owner: str, report: Report) -> Iterator[Shape]:
+    for shape in shapes:
+        geometry, material = shape.geometry, _material(shape.material, report)
+        if isinstance(geometry, Group):
+            geometry = Group(tuple(_shapes(geometry.shapes, owner, report)))
+        elif type(geometry) not in GEOMETRIES.values():
+            what = f"a shape of the class {type(geometry).__name__}"
+            try:
+                geometry = Mesh(*geometry.triangles())
+            except InputError:
+                report.lose(owner, what, "dropped")
+                continue
+            report.lose(owner, what, "written as a mesh")
+        is_same = geometry is shape.geometry and material is shape.material
+        yield shape if is_same else attrs.evolve(shape, geometry=geometry, material=material)
+
+
+def _body(body: Body, report: Report) -> Body:
+    shapes = tuple(_shapes(body.shapes, body.name, report))
+    is_same = [*map(id, shapes)] == [*map(id, body.shapes)]
+    return body if is_same else attrs.evolve(body, shapes=shapes)
+
+
+def _settings(settings: Settings, report: Report) -> Settings:
+    cleared: dict[str, Any] = {}
+    for name, field in fields_of(Settings).items():
+        if field.kind is str and not isinstance(getattr(settings, name), str | None):
+            report.lose("scene", f"the setting {name}, an object and not a name", "dropped")
+            cleared[name] = None
+    return attrs.evolve(settings, **cleared)
+
+
+def without_code(scene: Scene, report: Report) -> Scene:
+    """The scene with only the core's geometries, no callbacks, and plugins only by name."""
+    found = Report()
+    bodies = [_body(body, found) for body in scene.bodies]
+    for force in scene.forces:
+        if not isinstance(force.law, str):
+            what = f"the law {getattr(force.law, '__name__', force.law)}, a class and not a name"
+            found.lose(force.name, what, "dropped")
+    held = attrs.evolve(
+        scene,
+        bodies=bodies,
+        forces=[force for force in scene.forces if isinstance(force.law, str)],
+        materials=[_material(material, found) for material in scene.materials],
+        settings=_settings(scene.settings, found),
+    )
+    report.losses += dict.fromkeys(found.losses)
+    return held

@@ -17,7 +17,7 @@ _FLAGS = [
     "--enable-unsafe-swiftshader",
     "--no-first-run",
 ]
-PATIENCE = 90
+PATIENCE = 60
 """Seconds. WebGL runs in software, perhaps on a busy machine."""
 
 
@@ -42,9 +42,10 @@ def tab(browser, address, width=400, height=340):
     page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
     try:
         page.goto(address)
-        page.locator("canvas").first.wait_for()
+        frame = page.frames[-1]
+        frame.locator("canvas").first.wait_for()
         # The note about WebGL in software would cover the picture.
-        page.add_style_tag(content=".mantine-Notification-root { display: none }")
+        frame.add_style_tag(content=".mantine-Notification-root { display: none }")
         yield page
     finally:
         page.close()

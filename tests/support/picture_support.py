@@ -3,11 +3,12 @@
 import math
 import shutil
 
+import attrs
 import numpy as np
 import pytest
 
 import aero_core as aero
-from sample_scenes import DOWN, about, floor
+from sample_scenes import DOWN, about, floor, on_floor
 
 RED, GREEN, BLUE = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 
@@ -90,6 +91,24 @@ def crossing():
     return scripted(scene, (0, 0.5, 1), lambda t: ([(2 * t - 1, 0, 0.6), (0, 0, 0)], upright))
 
 
+def awkward_contents():
+    flat = aero.Mesh([(0, 0, 0), (1, 0, 0), (2, 0, 0)], [(0, 1, 2)])
+    geometries = flat, aero.Sphere(0), aero.Box((1, 0, 1)), aero.Capsule(0, 1), aero.Capsule(1, 0)
+    odd = [
+        painted(f'"\n\udc80{k}', g, (2, -1, 0), inertia=(1, 1, 1)) for k, g in enumerate(geometries)
+    ]
+    lone = aero.Scene([painted("ball", aero.Sphere(1), RED)])
+    return {
+        "empty": aero.Scene(),
+        "only a floor": on_floor(),
+        "odd": aero.Scene(odd, [aero.Joint("rod", "distance", odd[0].name, odd[1].name)]),
+        "far": scripted(lone, (0, 1), lambda t: ([(1e100 * t, 0, 0)], [(1, 0, 0, 0)])),
+        "dense": scripted(lone, (0, 1e3, 1e3 + 1e-9), lambda t: ([(t, 0, 0)], [(1, 0, 0, 0)])),
+        "at rest": scripted(lone, (5, 6), lambda t: ([(0, 0, 0)], [(1, 0, 0, 0)])),
+        "upside down": attrs.evolve(zoo(), gravity=(0, 0, 1)),
+    }
+
+
 def spot(image, colour):
     """Where a primary colour is, as (across, down) from 0 to 1; NaN if it is nowhere.
 
@@ -98,8 +117,8 @@ def spot(image, colour):
     channel = colour.index(1)
     pixels = image[..., :3].astype(float)
     others = np.delete(pixels, channel, axis=2).max(axis=2)
-    mask = (pixels[..., channel] > 2 * others) & (pixels[..., channel] > 0.25 * pixels.max())
-    if not mask.any():
+    mask = pixels[..., channel] > 1.25 * others + 10
+    if mask.sum() < 0.002 * mask.size:
         return np.array([math.nan, math.nan])
     assert not mask[[0, -1]].any()
     assert not mask[:, [0, -1]].any()

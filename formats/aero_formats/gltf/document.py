@@ -42,12 +42,12 @@ class Document:
         return len(self._lists[kind]) - 1
 
     def bounded(self, values: ArrayLike) -> Floats:
-        numbers: Floats = np.asarray(values, dtype=float)
+        numbers = np.asarray(values, dtype=float)
         if np.abs(numbers).max(initial=0.0) > LARGEST and not self._has_clipped:
             self._has_clipped = True
             self.report.lose("scene", f"lengths over {LARGEST:g} m", "cut to that")
-        numbers = numbers.clip(-LARGEST, LARGEST) + 0.0
-        return numbers
+        within: Floats = numbers.clip(-LARGEST, LARGEST) + 0.0
+        return within
 
     def accessor(self, rows: NDArray[Any], target: int | None = None) -> int:
         """Store a column of numbers, or rows of 3 or 4."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from aero_core import AeroError, Registry, Sample, Scene, Simulation, Trajectory
+from aero_core import AeroError, InputError, Registry, Sample, Scene, Simulation, Trajectory
 from aero_core.kernels import Floats
 from aero_formats.drawing.frames import Frames
 from aero_formats.drawing.props import Drawing
@@ -71,6 +71,8 @@ class Projectionist:
         self._sample = self._choices.pop("sample", None)
         usual = USUAL_DURATION if isinstance(content, Scene) else float(np.ptp(content.time))
         self.duration: float = self._choices.pop("duration", usual)
+        if not 0 <= self.duration < math.inf:
+            raise InputError(f"duration must be a finite number from 0, not {self.duration!r}")
         self.follow = None if follow is None else self.scene.body(follow).name
         self.drawing = Drawing(self.scene)
         self.stage = Stage(self.drawing, up_of(self.scene, up))

@@ -111,7 +111,7 @@ class Viewer:
                 # Along the normal both ways, since either half may lie inside a body.
                 points = self._picture.point(shot.contacts[:, 0])
                 half = self._picture.direction(shot.contacts[:, 1]) * self._picture.zoom
-                half *= 6 * self._source.drawing.stroke
+                half *= 3 * self._source.drawing.stroke
                 self._contacts.points = np.stack([points - half, points + half], axis=1)
 
     def _describe(self, shot: Shot) -> None:

@@ -72,6 +72,8 @@ class Page(RunWriter):
             for index, pause in zip(kept[1:], pauses.tolist(), strict=True):
                 recorder.insert_sleep(max(pause, 0.0))
                 picture.show(Frames.unpacked(poses[index]), self._followed)
+            if len(pauses):  # The player starts over the moment that it shows its last message.
+                recorder.insert_sleep(max(float(pauses[-1]), 0.0))
             self._stream.write(recorder.as_html().encode())
 
     def _kept(self) -> list[int]:

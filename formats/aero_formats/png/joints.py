@@ -5,10 +5,11 @@ from __future__ import annotations
 import attrs
 import numpy as np
 
-from aero_core import Axis, Body, Joint, Registry, Scene, State
+from aero_core import Body, Joint, Registry, Scene, State
 from aero_core.formats import Report
-from aero_core.kernels import Floats, Quat, each, matrix_of
+from aero_core.kernels import Floats, each, matrix_of
 from aero_core.plugin import Model
+from aero_formats.drawing.frames import NO_TURN
 
 
 class Gauge:
@@ -20,13 +21,13 @@ class Gauge:
 
     def __init__(self, scene: Scene, report: Report) -> None:
         registry, self._count = Registry(), len(scene.bodies)
-        bodies = {b.name: Body(b.name, mass=1.0, inertia=(1.0, 1.0, 1.0)) for b in scene.bodies}
+        bodies = {body.name: _plain(body) for body in scene.bodies}
         joints = []
         for joint in scene.joints:
             if _has_helper_links(joint, bodies, registry):
                 report.lose(joint.name, f"the gap of a {joint.type} joint", "not plotted")
             else:
-                axes = [Axis(a.direction, name=a.name, position=a.position) for a in joint.axes]
+                axes = [attrs.evolve(axis, armature=0.0) for axis in joint.axes]
                 joints.append(attrs.evolve(joint, axes=axes, compliance=None))
         names = {joint.name for joint in joints}
         couplings = [c for c in scene.couplings if all(term.joint in names for term in c.terms)]
@@ -47,7 +48,7 @@ class Gauge:
             return 0.0, np.zeros(0)
         bodies.position.array[: self._count] = state.position
         bodies.orientation.array[: self._count] = state.orientation
-        bodies.orientation.array[self._count] = Quat(1.0, 0.0, 0.0, 0.0).parts()
+        bodies.orientation.array[self._count] = NO_TURN  # The ground.
         for row in each(0, bodies.count):
             bodies.rotation[row] = matrix_of(bodies.orientation[row])
         for kind in (*assembly.binding, *assembly.loose):
@@ -55,6 +56,13 @@ class Gauge:
         assembly.rows.last[:] = assembly.rows.value
         gaps = np.abs(assembly.constraints.values(assembly.rows))
         return float(gaps.max(initial=0.0)), assembly.axes.sums.values(assembly.rows)
+
+
+def _plain(body: Body) -> Body:
+    """The model keeps such a body's frame as it is."""
+    return Body(
+        body.name, position=body.position, orientation=body.orientation, mass=1.0, inertia=(1, 1, 1)
+    )
 
 
 def _has_helper_links(joint: Joint, bodies: dict[str, Body], registry: Registry) -> bool:

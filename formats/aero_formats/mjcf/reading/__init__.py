@@ -1,0 +1,27 @@
+"""Reads MJCF.
+
+`document` joins the files, `links` unfolds the tree of bodies, and `model` weighs it and gives it
+joints. Tendons, equalities and actuators then add to the model, and `assembly` makes the scene.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from aero_core import Scene
+from aero_core.formats import Report
+from aero_formats.mjcf.reading.assembly import assembled
+from aero_formats.mjcf.reading.document import Document
+from aero_formats.mjcf.reading.model import Model
+from aero_formats.mjcf.reading.state import chosen_key
+
+
+def read_scene(path: Path, report: Report, key: str | int | None) -> Scene:
+    document = Document(path, report)
+    start = chosen_key(document, key)
+    with np.errstate(all="ignore"), document.root.blamed():  # The scene refuses what overflows.
+        scene = assembled(Model(document), start)
+    document.close()
+    return scene

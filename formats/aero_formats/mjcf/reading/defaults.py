@@ -1,0 +1,98 @@
+"""Classes of default attributes, which nest."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+import attrs
+
+from aero_core.errors import choices
+from aero_formats.common.xml import Element
+from aero_formats.mjcf.actuators import GENERAL, as_general
+from aero_formats.mjcf.names import words
+from aero_formats.mjcf.reading.document import Document
+
+MAIN = "main"
+TURNS = words("quat axisangle euler xyaxes zaxis")
+
+_Class: TypeAlias = dict[str, dict[str, str]]
+
+_PARTIAL = words("size friction solref solimp gear gainprm biasprm dynprm")
+"""Lists whose last numbers are inherited where they are left out."""
+_NUMERIC = (
+    _PARTIAL
+    | TURNS
+    | words(
+        "pos axis fromto mass density rgba condim contype conaffinity ref springref stiffness "
+        "damping armature frictionloss springlength scale"
+    )
+)
+_OF_ALL_ACTUATORS = words("ctrllimited ctrlrange forcelimited forcerange gear cranklength")
+_KINDS = (
+    dict.fromkeys(GENERAL, "general")
+    | dict.fromkeys(("fixed", "spatial"), "tendon")
+    | dict.fromkeys(("connect", "weld"), "equality")
+)
+
+
+def _merged(inherited: dict[str, str], own: dict[str, str]) -> dict[str, str]:
+    if not TURNS.isdisjoint(own):
+        inherited = {name: text for name, text in inherited.items() if name not in TURNS}
+    merged = inherited | own
+    for name in _PARTIAL & own.keys() & inherited.keys():
+        given = own[name].split()
+        merged[name] = " ".join(given + inherited[name].split()[len(given) :])
+    return merged
+
+
+class Defaults:
+    def __init__(self, document: Document) -> None:
+        self._classes: dict[str, _Class] = {MAIN: {}}
+        for top in document.root.all("default"):
+            if top.string("class", MAIN) not in (MAIN, ""):
+                raise top.error(f"expected the outermost class to be {MAIN!r}")
+            pending = [(top, MAIN)]
+            while pending:
+                holder, name = pending.pop()
+                self._fill(holder, name)
+                pending += [(inner, self._derive(inner, name)) for inner in holder.all("default")]
+
+    def _derive(self, item: Element, outer: str) -> str:
+        name = item.string("class")
+        if name in self._classes:
+            raise item.error(f"two classes are named {name!r}")
+        self._classes[name] = dict(self._classes[outer])
+        return name
+
+    def _fill(self, holder: Element, name: str) -> None:
+        for item in holder.children:
+            if item.tag != "default":
+                for attribute in sorted(_NUMERIC & item.attributes.keys()):
+                    item.numbers(attribute)  # Blames this line, and not those that inherit it.
+                kind = _KINDS.get(item.tag, item.tag)
+                self._classes[name][kind] = self.applied(item, name).attributes
+
+    def class_of(self, item: Element, attribute: str, outer: str) -> str:
+        name = item.string(attribute, outer) or outer
+        if name not in self._classes:
+            raise item.error(f"unknown class {name!r}; {choices(name, self._classes)}")
+        return name
+
+    def applied(self, item: Element, outer: str = MAIN, kind: str = "") -> Element:
+        """A copy of the element with all that it inherits."""
+        found = self._classes[self.class_of(item, "class", outer)]
+        inherited = found.get(kind or _KINDS.get(item.tag, item.tag), {})
+        attributes = _merged(inherited, item.attributes)
+        attributes.pop("class", None)
+        return as_general(Element(item.tag, attributes, item.children, "", item.path, item.line))
+
+    def actuator(self, item: Element) -> Element:
+        """All kinds of actuator share one set of defaults."""
+        made = self.applied(item)
+        if item.tag in GENERAL:
+            return made
+        general = self._classes[self.class_of(item, "class", MAIN)].get("general", {})
+        shared = {name: text for name, text in general.items() if name in _OF_ALL_ACTUATORS}
+        if item.tag in ("damper", "adhesion"):  # These are always limited.
+            shared.pop("ctrllimited", None)
+        return attrs.evolve(made, attributes=shared | made.attributes)

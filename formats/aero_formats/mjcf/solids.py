@@ -1,0 +1,155 @@
+"""The mass of geoms, as MuJoCo computes it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from aero_core import (
+    Box,
+    Capsule,
+    ConvexHull,
+    Cylinder,
+    Ellipsoid,
+    Geometry,
+    Mesh,
+    Pose,
+    Sphere,
+    Triangles,
+)
+from aero_core.kernels import UNIT_X, Floats, Quat, Vec3, matrix_of, norm, quat_exp
+from aero_formats.common.turns import quaternion_of
+from aero_formats.mjcf.names import NO_TURN, Quaternion
+
+SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "ellipsoid": 3, "box": 3}
+"""How many numbers of `size` each primitive takes."""
+
+_THOMSEN = 1.6075
+
+
+@attrs.frozen
+class Solid:
+    """A volume (of a shell, the area), the principal frame, and the moments for each kilogram."""
+
+    measure: float
+    frame: Pose
+    moments: Floats
+
+
+def primitive(kind: str, size: Sequence[float]) -> Geometry:
+    """MJCF's sizes are radii and half-lengths."""
+    match kind:
+        case "sphere":
+            return Sphere(size[0])
+        case "capsule":
+            return Capsule(size[0], 2 * size[1])
+        case "cylinder":
+            return Cylinder(size[0], 2 * size[1])
+        case "ellipsoid":
+            return Ellipsoid((size[0], size[1], size[2]))
+    return Box((2 * size[0], 2 * size[1], 2 * size[2]))
+
+
+def _moments(geometry: Geometry) -> Floats:
+    return np.array([row[k] for k, row in enumerate(geometry.unit_inertia)])
+
+
+def filled(geometry: Geometry) -> Solid:
+    return Solid(geometry.volume, Pose(), _moments(geometry))
+
+
+def shell(kind: str, size: Sequence[float]) -> Solid:
+    """The thin layer between a slightly smaller solid and a slightly larger one."""
+    step = 1e-5 * min(size)
+    growth = (1, 0) if kind == "capsule" else (1, 1, 1)
+    inner, outer = (
+        primitive(kind, [x + sign * step * grows for x, grows in zip(size, growth, strict=False)])
+        for sign in (-1, 1)
+    )
+    layer = outer.volume - inner.volume
+    moments = (outer.volume * _moments(outer) - inner.volume * _moments(inner)) / layer
+    if kind != "ellipsoid":
+        return Solid(layer / (2 * step), Pose(), moments)
+    mean = np.mean(np.multiply(size, np.roll(size, 1)) ** _THOMSEN)
+    return Solid(4 * math.pi * float(mean ** (1 / _THOMSEN)), Pose(), moments)
+
+
+def rotation(orientation: Quaternion) -> Floats:
+    return np.reshape(matrix_of(Quat(*orientation)).parts(), (3, 3)).T
+
+
+def turn_z_to(axis: Vec3) -> Quaternion:
+    """The shortest turn; straight down, it is about x."""
+    normal = Vec3(-axis.y, axis.x, 0.0)
+    sine = norm(normal)
+    if sine < 1e-10:
+        return NO_TURN if axis.z > 0 else (0.0, *UNIT_X.parts())
+    return quat_exp(normal * (math.atan2(sine, axis.z) / sine)).parts()
+
+
+def moments_along(tensor: Floats, axes: Quaternion) -> Floats:
+    return np.diag(rotation(axes).T @ tensor @ rotation(axes)).copy()
+
+
+def principal(tensor: Floats) -> tuple[Floats, Quaternion]:
+    """The moments of a tensor, and the turn to their axes; none if it is diagonal."""
+    diagonal = np.diag(tensor).copy()
+    if not np.abs(tensor - np.diag(diagonal)).max() > 1e-14 * np.abs(diagonal).max():
+        return diagonal, NO_TURN
+    moments, axes = np.linalg.eigh(tensor)
+    axes[:, 2] *= np.sign(np.linalg.det(axes))
+    return moments, quaternion_of(axes)
+
+
+def of_mesh(triangles: Triangles, method: str) -> Solid:
+    """A sum over the faces (`shell`), or over tetrahedra from the faces to a point.
+
+    `legacy` counts every tetrahedron as positive, which is right for convex meshes alone.
+    Over a simplex with k corners p, the mean of x xᵀ is (Σ p pᵀ + Σp Σpᵀ) / (k (k + 1)).
+    """
+    corners, normals = triangles.vertices[triangles.faces], triangles.area_vectors()
+    middles, areas = corners.mean(axis=1), np.linalg.norm(normals, axis=1) / 2
+
+    def weights_from(apex: Floats) -> Floats:
+        volumes: Floats = ((middles - apex) * normals).sum(axis=1) / 6
+        return areas if method == "shell" else np.abs(volumes) if method == "legacy" else volumes
+
+    centre, k = areas @ middles / areas.sum(), 3 if method == "shell" else 4
+    if k == 4:
+        volumes = weights_from(centre)
+        centre = volumes @ (0.75 * middles + 0.25 * centre) / volumes.sum()
+    weights, corners = weights_from(centre), corners - centre
+    if not weights.sum() > 0:
+        return Solid(0.0, Pose(), np.zeros(3))
+    shares, sums = weights / weights.sum(), corners.sum(axis=1)
+    spread = np.einsum("f,fci,fcj->ij", shares, corners, corners) + (sums.T * shares) @ sums
+    spread /= k * (k + 1)
+    moments, axes = np.linalg.eigh(np.trace(spread) * np.eye(3) - spread)
+    axes = axes[:, ::-1] * (1, 1, -np.sign(np.linalg.det(axes)))  # The largest moment first.
+    return Solid(float(weights.sum()), Pose(centre, quaternion_of(axes)), moments[::-1])
+
+
+def equivalent_box(moments: Floats) -> Floats:
+    """The edges of the box that has these moments for each kilogram."""
+    edges: Floats = np.sqrt(6 * np.maximum(moments.sum() - 2 * moments, 0.0))
+    return edges
+
+
+def fitted_size(kind: str, solid: Solid) -> list[float]:
+    """The primitive that stands in for a mesh, from the box of the same inertia."""
+    x, y, z = (equivalent_box(solid.moments) / 2).tolist()
+    sizes = {
+        "sphere": [(x + y + z) / 3],
+        "capsule": [(x + y) / 2, max(0.0, z - (x + y) / 4)],
+        "cylinder": [(x + y) / 2, z],
+    }
+    return sizes.get(kind, [x, y, z])
+
+
+def is_convex(geometry: Mesh | ConvexHull) -> bool:
+    if isinstance(geometry, ConvexHull):
+        return True
+    return geometry.closed and geometry.triangles().welded().is_convex(1e-6)

@@ -1,0 +1,113 @@
+"""The file as it grows, and the account of what it does not hold."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from aero_core import Pose, Scene
+from aero_core.formats import Report
+from aero_formats.common.unheld import report_unheld
+from aero_formats.common.xml import Element, element, holdable
+from aero_formats.mjcf import integrators
+from aero_formats.mjcf.actuators import Actuator
+from aero_formats.mjcf.names import KEY, NO_TURN, ORIGIN, WORLD, Namer, listed
+from aero_formats.mjcf.note import Note
+
+NOTED = "kept only in the note for aero"
+
+_SECTIONS = (
+    "compiler option default asset worldbody contact tendon equality actuator custom keyframe"
+)
+
+
+def tidy(values: Iterable[float]) -> tuple[float, ...]:
+    """Computed numbers without the noise in their last digits."""
+    return tuple(round(value, 14) for value in values)
+
+
+def placing(pose: Pose) -> dict[str, Any]:
+    return {
+        "pos": None if pose.position == ORIGIN else pose.position,
+        "quat": None if pose.orientation == NO_TURN else pose.orientation,
+    }
+
+
+def tidy_pose(pose: Pose) -> Pose:
+    return Pose(tidy(pose.position), [x if abs(x) > 1e-15 else 0.0 for x in pose.orientation])
+
+
+class Draft:
+    """The sections of the file, and the names that are taken.
+
+    Attributes:
+        bodies: The element of each body, by its name in the scene. None is the ground.
+        poses: Where the file lays each body out.
+    """
+
+    def __init__(self, scene: Scene, report: Report) -> None:
+        self.report = report
+        self.note = Note(settings=scene.settings)
+        self.integrator, self.dt = integrators.written(scene)
+        self.sections = {tag: element(tag) for tag in _SECTIONS.split()}
+        self.bodies: dict[str | None, Element] = {None: self.sections["worldbody"]}
+        self.poses: dict[str | None, Pose] = {None: Pose()}
+        self.actuators: list[tuple[Actuator, dict[str, str]]] = []
+        self._namers: dict[str, Namer] = defaultdict(Namer, body=Namer([WORLD]))
+        self._found = Report()
+        self._equivalents: dict[str, dict[str, None]] = defaultdict(dict)
+
+    @property
+    def firm(self) -> dict[str, tuple[float, ...]]:
+        """The parameters of the stiffest constraint that MuJoCo takes at this step."""
+        return {"solref": (2 * self.dt, 1.0), "solimp": (0.9999, 0.9999, 0.001)}
+
+    def lose(self, name: str, what: str, outcome: str = "dropped") -> None:
+        self._found.lose(name, what, outcome)
+
+    def unheld(self, owner: str, item: Any, held: str, prefix: str = "") -> None:
+        report_unheld(self._found, owner, item, held, format=KEY, prefix=prefix)
+
+    def equivalent(self, name: str, how: str) -> None:
+        self._equivalents[how][name] = None
+
+    def fresh(self, kind: str, wish: str) -> str:
+        """A name for something that the scene has no name for."""
+        return self._namers[kind](holdable(wish))
+
+    def named(self, kind: str, name: str) -> str:
+        """The scene's own name, if MJCF can hold it."""
+        if (given := self.fresh(kind, name)) != name:
+            self.lose(name, "name", f"renamed {given}")
+        return given
+
+    def has(self, kind: str, name: str) -> bool:
+        return name in self._namers[kind].taken
+
+    def disable(self, flag: str) -> None:
+        option = self.sections["option"]
+        (option.find("flag") or option.add("flag")).set(**{flag: "disable"})
+
+    def body_name(self, body: str | None) -> str:
+        return self.bodies[body].attributes.get("name", WORLD)
+
+    def site(self, body: str | None, pose: Pose, wish: str) -> str:
+        name = self.fresh("site", wish)
+        self.bodies[body].add("site", name=name, **placing(pose))
+        return name
+
+    def line(self, name: str, ends: Iterable[tuple[str | None, Pose]]) -> Element:
+        """A tendon that runs straight between two points."""
+        tendon = self.sections["tendon"].add("spatial", name=self.fresh("tendon", name))
+        for letter, (body, pose) in zip("ab", ends, strict=True):
+            tendon.add("site", site=self.site(body, Pose(pose.position), f"{name} {letter}"))
+        return tendon
+
+    def equality(self, kind: str, name: str, **values: Any) -> None:
+        self.sections["equality"].add(kind, name=self.fresh("equality", name), **values)
+
+    def close(self) -> None:
+        self.report.losses += dict.fromkeys(self._found.losses)
+        for how, names in self._equivalents.items():
+            self.report.notice(f"{listed(names)}: {how}")

@@ -1,0 +1,142 @@
+"""Shapes as geoms, and their materials as classes of defaults."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from pathlib import Path
+from typing import Any
+
+from aero_core import Appearance, Body, Group, Material, Scene, Shape
+from aero_formats.common.xml import Element
+from aero_formats.mjcf import surfaces
+from aero_formats.mjcf.names import own_extras
+from aero_formats.mjcf.writing.draft import NOTED, Draft, placing
+from aero_formats.mjcf.writing.forms import Forms
+
+_MAIN = "main"
+_BITS = 32
+_SEEN = "geometry material pose appearance role name"
+
+
+def touches(body: Body, shape: Shape) -> bool:
+    return body.collides and shape.role == "solid" and bool(shape.group or shape.mask)
+
+
+class Geoms:
+    def __init__(self, scene: Scene, path: Path, draft: Draft) -> None:
+        self._draft, self._forms = draft, Forms(path, draft)
+        self._classes: dict[Material, str] = {}
+        self._looks: dict[tuple[Appearance, str], str] = {}
+        self.shapes = {body.name: body.placed_shapes() for body in scene.bodies}
+        solid = [s for body in scene.bodies for s in self.shapes[body.name] if touches(body, s)]
+        used = functools.reduce(operator.or_, (s.group | s.mask for s in solid), 0)
+        self._bits = [bit for bit in range(63) if used >> bit & 1] if used >> _BITS else []
+        if self._bits:
+            outcome = "renumbered" if len(self._bits) <= _BITS else "folded onto the first 32"
+            draft.lose("scene", "collision bits past the first 32", outcome)
+        draft.note.table = [self._class(material) for material in scene.materials]
+        materials = list({id(shape.material): shape.material for shape in solid}.values())
+        self._choose_mixing(materials)
+        for material in materials:
+            self._report_contact(material, scene)
+
+    def _choose_mixing(self, materials: list[Material]) -> None:
+        """The rule matters only where frictions differ, and older MuJoCos know only one."""
+        rules = {material.mixing for material in materials}
+        differs = len({material.friction for material in materials}) > 1
+        if differs and rules == {"geometric-mean"}:
+            self._draft.sections["option"].set(fricmix="geometric")
+            return
+        for material in materials:
+            if material.mixing != "maximum" and (differs or material.mixing != "geometric-mean"):
+                what = f"the mixing rule {material.mixing!r}"
+                self._draft.lose(material.name, what, f"{NOTED}; MuJoCo takes the maximum")
+
+    def _report_contact(self, material: Material, scene: Scene) -> None:
+        is_native = bool(surfaces.kept_softness(material))
+        unused = {
+            "static friction": material.static_friction != material.friction,
+            "friction that depends on direction": material.friction_ratio != 1,
+            "surface velocity": any(material.surface_velocity),
+            "parameters": bool(material.parameters),
+            "stiffness and damping": scene.settings.contact == "compliant" and not is_native,
+        }
+        for what in (what for what, applies in unused.items() if applies):
+            self._draft.lose(material.name, what, NOTED)
+        if material.restitution and not is_native:
+            self._draft.lose(material.name, "restitution", "approximated by solref")
+
+    def _class(self, material: Material) -> str:
+        if material not in self._classes:
+            draft = self._draft
+            self._classes[material] = name = draft.fresh("class", material.name)
+            draft.note.materials[name] = material
+            geom, top = surfaces.geom_of(material, draft.dt), draft.sections["default"]
+            top.children.append(
+                geom if name == _MAIN else Element("default", {"class": name}, [geom])
+            )
+        return self._classes[material]
+
+    def _look(self, shape: Shape) -> dict[str, Any]:
+        """The asset for a material's own look has the name of the material's class."""
+        look = shape.appearance or shape.material.appearance
+        if look is None:
+            return {}
+        rgba = (*(look.colour or surfaces.GREY[:3]), surfaces.opacity(look))
+        is_exact = surfaces.shown(look) == look
+        if shape.appearance and is_exact and not (look.reflection or look.roughness):
+            return {"rgba": rgba}
+        draft, key = self._draft, (look, "" if shape.appearance else self._class(shape.material))
+        if key not in self._looks:
+            self._looks[key] = name = key[1] or draft.fresh("class", "look")
+            shine: Any = {
+                "reflectance": look.reflection or None,
+                "roughness": look.roughness or None,
+            }
+            draft.sections["asset"].add("material", name=name, rgba=rgba, **shine)
+            if not is_exact:
+                draft.note.looks[name] = look
+        return {"material": self._looks[key]}
+
+    def _packed(self, value: int) -> int | None:
+        """As a signed 32-bit number; None for the default."""
+        if self._bits:
+            places = {k % _BITS for k, bit in enumerate(self._bits) if value >> bit & 1}
+            value = sum(1 << place for place in places)
+        return None if value == 1 else value - (value >> _BITS - 1 << _BITS)
+
+    def _filter(self, body: Body, shape: Shape) -> dict[str, Any]:
+        draft = self._draft
+        if touches(body, shape):
+            draft.unheld(body.name, shape, f"{_SEEN} mass group mask", "a shape's ")
+            bits = {"contype": self._packed(shape.group), "conaffinity": self._packed(shape.mask)}
+            return {"mass": shape.mass} | bits
+        is_solid = shape.role == "solid"
+        held = _SEEN + " mass" * is_solid + " group mask" * (is_solid and body.collides)
+        draft.unheld(body.name, shape, held, "a shape's ")
+        if shape.role in ("trigger", "fluid"):
+            draft.lose(body.name, f"a {shape.role} shape", "written as a visual one")
+        elif is_solid and shape.mass == 0:
+            draft.lose(body.name, "a solid with no mass and no contact", "written as visual")
+        return {"mass": shape.mass if is_solid else 0, "contype": 0, "conaffinity": 0}
+
+    def write(self, body: Body, holder: Element) -> None:
+        draft = self._draft
+        if any(isinstance(shape.geometry, Group) for shape in body.shapes):
+            draft.lose(body.name, "a group of shapes", "written as its members")
+        if not body.collides:
+            draft.note.ghosts.add(draft.body_name(body.name))
+        for shape in self.shapes[body.name]:
+            name = self._class(shape.material)
+            shared = self._filter(body, shape) | self._look(shape)
+            shared |= {
+                "group": own_extras(shape).get("group"),
+                "class": None if name == _MAIN else name,
+            }
+            moves = body.motion == "dynamic"
+            forms = self._forms.of(shape, body.name, moves=moves, touches=touches(body, shape))
+            for k, (form, pose) in enumerate(forms):
+                given = draft.named("geom", shape.name) if shape.name and not k else None
+                where = placing(shape.pose * pose if pose else shape.pose)
+                holder.add("geom", name=given, **form, **where, **shared)

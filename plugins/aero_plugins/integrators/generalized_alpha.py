@@ -51,15 +51,17 @@ class GeneralizedAlpha(Implicit):
 
     @kernel
     def recalled(
-        self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats
-    ) -> tuple[Floats, Floats]:
-        """v' and a. As a is v' at t + (αm - αf) h, their difference grows with the step."""
+        self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats, lag: float
+    ) -> tuple[Floats, Floats, float]:
+        """v', and a as `past` + `lean` v₁'. It stands for v' at t + `lag` h."""
         n = len(v)
-        if len(memory) == 0 or h > _MOST_GROWTH * memory[2 * n]:
-            rate = system.acceleration(t, q, v)
-            return rate, rate
-        rate = memory[0:n]
-        return rate, rate + h / memory[2 * n] * (memory[n : 2 * n] - rate)
+        if len(memory) > 0 and h <= _MOST_GROWTH * memory[2 * n]:
+            rate = memory[0:n]
+            return rate, rate + h / memory[2 * n] * (memory[n : 2 * n] - rate), 0.0
+        # A start from a = v' damps, but costs an order if it recurs, as samples can make it do.
+        lean = lag if len(memory) > 0 else 0.0
+        rate = system.acceleration(t, q, v)
+        return rate, (1.0 - lean) * rate, lean
 
     @kernel
     def step(
@@ -69,13 +71,14 @@ class GeneralizedAlpha(Implicit):
         alpha_m, alpha_f = (2.0 * radius - 1.0) / (radius + 1.0), radius / (radius + 1.0)
         gamma = 0.5 + alpha_f - alpha_m
         beta = 0.25 * (gamma + 0.5) * (gamma + 0.5)
-        rate, a = self.recalled(system, t, q, v, h, memory)
+        rate, past, lean = self.recalled(system, t, q, v, h, memory, alpha_m - alpha_f)
         # a₁ = known + share v₁', so that v₁ = start + kick v₁' and the step is moved + span v₁.
-        known = (alpha_f * rate - alpha_m * a) / (1.0 - alpha_m)
-        share = (1.0 - alpha_f) / (1.0 - alpha_m)
-        start = v + h * ((1.0 - gamma) * a + gamma * known)
-        kick, span = h * gamma * share, h * beta / gamma
-        moved = (h - span) * v + h * (0.5 * h - span) * a
+        known = (alpha_f * rate - alpha_m * past) / (1.0 - alpha_m)
+        share = (1.0 - alpha_f - alpha_m * lean) / (1.0 - alpha_m)
+        start = v + h * ((1.0 - gamma) * past + gamma * known)
+        kick = h * ((1.0 - gamma) * lean + gamma * share)
+        span = h * h * ((0.5 - beta) * lean + beta * share) / kick
+        moved = h * v + h * h * ((0.5 - beta) * past + beta * known) - span * start
         w = self.stage.solve(system, t + h, q, v, moved, span, start, kick)
         q1 = reached(system, q, moved + span * w)
         v1 = system.hold(q1, w)

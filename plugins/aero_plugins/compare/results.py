@@ -1,0 +1,142 @@
+"""What a comparison finds, and its files."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import attrs
+import numpy as np
+
+from aero_core import FileError
+from aero_core.files import Draft, writing
+from aero_core.hooks import require
+from aero_core.kernels import Floats
+from aero_plugins.compare.figure import drawn
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_CSV_VERSION = 1
+_PICTURES = ("png", "svg", "pdf")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Trial:
+    """One integrator at one step or tolerance. What could not be measured is None.
+
+    Attributes:
+        dt, tolerance: The one that was set.
+        status: `diverged` if the run could not go on; `failed` if it was refused or raised.
+        error: At the end, the largest error of a body's position (m) or orientation (rad).
+        order: As the error and the mean step changed since this integrator's previous trial.
+        energy_drift: The largest difference of a sample's energy from the start's, J.
+        joint_gap: The widest that a joint stood open after a step, m or rad.
+        wall_time: Seconds spent stepping, without compiling.
+        message: Why it did not finish.
+        time, energy: The samples, as far as the run came.
+    """
+
+    integrator: str
+    dt: float | None = None
+    tolerance: float | None = None
+    status: Literal["finished", "diverged", "failed"] = "finished"
+    error: float | None = None
+    order: float | None = None
+    energy_drift: float | None = None
+    joint_gap: float | None = None
+    steps: int | None = None
+    force_evaluations: int | None = None
+    wall_time: float | None = None
+    message: str = ""
+    time: Floats = attrs.field(factory=lambda: np.zeros(0), repr=False)
+    energy: Floats = attrs.field(factory=lambda: np.zeros(0), repr=False)
+
+
+_COLUMNS = [field.name for field in attrs.fields(Trial) if field.repr]
+_HEADINGS = {
+    "integrator": "",
+    "dt": ".4g",
+    "tolerance": ".3g",
+    "error": ".2e",
+    "order": ".2f",
+    "energy drift": ".2e",
+    "joint gap": ".1e",
+    "steps": "d",
+    "force evaluations": "d",
+    "wall time": ".2g",
+    "status": "",
+}
+
+
+@attrs.frozen(kw_only=True, eq=False)
+class Comparison:
+    """The trials of `compare`. Printed, it is a table.
+
+    Attributes:
+        reference: The reference run. Its `error` is how far a looser one ends from it, so
+            smaller errors mean nothing.
+    """
+
+    trials: Sequence[Trial]
+    reference: Trial
+    duration: float
+    backend: str
+    coordinates: str
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The trials without their samples, as `pandas.DataFrame` takes them."""
+        return [{name: getattr(trial, name) for name in _COLUMNS} for trial in self.trials]
+
+    def figure(self) -> Figure:
+        """Work-precision, convergence and energy plots. It needs the extra `view`."""
+        return drawn(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the table as `.csv`, or the figure as `.png`, `.svg` or `.pdf`."""
+        path = Path(path)
+        kind = kind_of(path)
+        with Draft(path) as draft, writing(path):
+            if kind == "csv":
+                draft.stream.write(self._csv().encode(errors="backslashreplace"))
+            else:
+                self.figure().savefig(draft.stream, format=kind, dpi=110)
+            draft.commit()
+
+    def _csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow([*_COLUMNS, "version"])
+        writer.writerows([*map(_inert, row.values()), _CSV_VERSION] for row in self.rows())
+        return text.getvalue()
+
+    def __str__(self) -> str:
+        cells = [list(_HEADINGS)]
+        for row in self.rows():
+            values = [(row[name.replace(" ", "_")], form) for name, form in _HEADINGS.items()]
+            cells.append(["-" if value is None else format(value, form) for value, form in values])
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def kind_of(path: Path) -> str:
+    """The suffix, if a comparison can be written with it here."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind in _PICTURES:
+        require("matplotlib", "view", load=False)
+    elif kind != "csv":
+        raise FileError(path, "expected a name that ends in .csv, .png, .svg or .pdf")
+    return kind
+
+
+def _inert(value: object) -> object:
+    """An apostrophe goes before text that a spreadsheet would evaluate."""
+    evaluated = isinstance(value, str) and _FORMULA.match(unicodedata.normalize("NFKC", value))
+    return f"'{value}" if evaluated else value

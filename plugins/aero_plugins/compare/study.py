@@ -1,0 +1,236 @@
+"""The runs of a comparison."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+import numbers
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from aero_core import (
+    AeroError,
+    InputError,
+    Registry,
+    Scene,
+    Settings,
+    Simulation,
+    SimulationError,
+    State,
+    Trajectory,
+)
+from aero_plugins.compare.methods import instance, labelled
+from aero_plugins.compare.results import Comparison, Trial
+
+INTEGRATORS = ("symplectic-euler", "verlet", "generalized-alpha", "rk4", "rk45", "rk8")
+_STEP_COUNTS = (50, 100, 200, 400, 800)
+_TOLERANCES = (1e-4, 1e-6, 1e-8, 1e-10)
+_FIXED_SAMPLES, _ADAPTIVE_SAMPLES = 50, 8
+"""A sample ends a step, so an adaptive run gets few."""
+_ROUNDING = 1e-14
+_UNCOMPROMISING = {
+    "adaptive": True,
+    "min_dt": 0.0,
+    "subdivide": True,
+    "drift": "projection",
+    "solver": "direct",
+    "projection_iterations": None,
+}
+"""The reference run takes none of the shortcuts that the trials may be given."""
+
+
+def compare(
+    scene: Scene,
+    integrators: Any = INTEGRATORS,
+    *,
+    duration: float = 1.0,
+    dt: float | Iterable[float] | None = None,
+    tolerance: float | Iterable[float] | None = None,
+    reference: Any = "rk8",
+    reference_tolerance: float = 1e-12,
+    subdivide: bool = False,
+    progress: Callable[[Comparison], object] | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Run each fixed-step integrator at each `dt`, and each adaptive one at each `tolerance`.
+
+    Args:
+        integrators: Names, objects, or paths of Python files, which are run; or a mapping from
+            labels to those.
+        dt: By default the duration over 50, 100, 200, 400 and 800.
+        tolerance: By default 1e-4, 1e-6, 1e-8 and 1e-10.
+        reference: The adaptive integrator of the reference run. A stiff scene needs `radau`.
+        subdivide: Whether the driver may split a step, which hides how the method copes.
+        progress: Called with the comparison so far, after the reference run and each trial.
+        settings: Other arguments of `Simulation`. `adaptive=False` runs every method at each `dt`.
+    """
+    if not isinstance(scene, Scene):
+        raise InputError(f"compare needs a Scene, such as `load` returns, not {scene!r}")
+    if "integrator" in settings:
+        raise InputError("compare takes `integrators`, not the setting `integrator`")
+    # The reference run checks the others.
+    Settings(**{name: value for name, value in settings.items() if name in _UNCOMPROMISING})
+    duration = _positive("duration", duration)
+    steps = _series("dt", dt, [duration / count for count in _STEP_COUNTS])
+    tolerances = _series("tolerance", tolerance, _TOLERANCES)
+    if steps[0] > duration:
+        raise InputError(f"the step {steps[0]:g} s is longer than the duration, {duration:g} s")
+    registry = settings.get("registry") or Registry()
+    methods = labelled(integrators, registry)
+    adaptive = {name: _is_adaptive(method, settings) for name, method in methods.items()}
+    if tolerance is not None and not any(adaptive.values()):
+        logging.getLogger("aero").warning("the tolerances have no effect: every step is fixed")
+    unset = attrs.evolve(scene.settings, tolerance=None, adaptive=None)
+    study = _Study(attrs.evolve(scene, settings=unset), duration, settings)
+    with _each_notice_once():
+        tight = _positive("reference_tolerance", reference_tolerance)
+        found = study.start(labelled(reference, registry), tight, steps[-1])
+        plan = [
+            (name, {"tolerance" if adaptive[name] else "dt": value})
+            for name in methods
+            for value in (tolerances if adaptive[name] else steps)
+        ]
+        for name, setting in plan:
+            if progress:
+                progress(found)
+            trial = study.trial(name, methods[name], subdivide=subdivide, **setting)
+            found = attrs.evolve(found, trials=(*found.trials, _with_order(trial, found)))
+    if progress:
+        progress(found)
+    return found
+
+
+@attrs.define
+class _Study:
+    scene: Scene
+    duration: float
+    settings: dict[str, Any]
+    end: State = attrs.field(init=False)
+    """That of the reference run."""
+
+    def start(self, reference: dict[str, Any], tolerance: float, finest: float) -> Comparison:
+        """Make the reference run, and a looser one to judge it by. `dt` is the step in contact."""
+        name, method = next(iter(reference.items()))
+        if len(reference) > 1 or not _is_adaptive(method, {}):
+            raise InputError(f"the reference must be one adaptive integrator, not {name}")
+        ends = []
+        for loose in (True, False):
+            step = min(finest, 1e-3) / (2 if loose else 4)
+            tight = {"tolerance": tolerance * (10 if loose else 1), "dt": step, "contact_dt": step}
+            settings: dict[str, Any] = self.settings | _UNCOMPROMISING | tight
+            simulation = Simulation(self.scene, integrator=method, **settings)
+            try:
+                run = simulation.run(self.duration, self.duration / _ADAPTIVE_SAMPLES)
+            except SimulationError as error:
+                message = f"there is no reference to compare with: {error}"
+                raise SimulationError(message, error.time, error.body) from error
+            ends.append(run[-1])
+        self.end, summary = ends[1], simulation.summary
+        trial = Trial(integrator=name, tolerance=tolerance, error=_distance(*ends))
+        return Comparison(
+            trials=(),
+            reference=_measured(trial, simulation, run),
+            duration=self.duration,
+            backend=summary.backend,
+            coordinates=summary.coordinates,
+        )
+
+    def trial(self, name: str, method: Any, **own: Any) -> Trial:
+        trial = Trial(integrator=name, dt=own.get("dt"), tolerance=own.get("tolerance"))
+        sample = self.duration / _ADAPTIVE_SAMPLES
+        if trial.dt:
+            sample = trial.dt * max(1, round(self.duration / _FIXED_SAMPLES / trial.dt))
+        try:
+            simulation = Simulation(self.scene, integrator=method, **self.settings, **own)
+            run = simulation.run(self.duration, sample)
+        except SimulationError as error:
+            trial = attrs.evolve(trial, status="diverged", message=str(error))
+            partial = error.trajectory
+            return (
+                _measured(trial, simulation, partial) if isinstance(partial, Trajectory) else trial
+            )
+        except Exception as error:  # A method in the making must not cost the others their rows.
+            cause = (
+                str(error) if isinstance(error, AeroError) else f"{type(error).__name__}: {error}"
+            )
+            return attrs.evolve(trial, status="failed", message=cause)
+        return _measured(attrs.evolve(trial, error=_distance(run[-1], self.end)), simulation, run)
+
+
+def _measured(trial: Trial, simulation: Simulation, run: Trajectory) -> Trial:
+    summary, finished = simulation.summary, trial.status == "finished"
+    return attrs.evolve(
+        trial,
+        energy_drift=float(np.abs(run.energy - run.energy[0]).max()) if finished else None,
+        joint_gap=summary.worst_gap,
+        steps=summary.internal_steps,
+        force_evaluations=summary.force_evaluations,
+        wall_time=summary.wall_time,
+        time=run.time,
+        energy=run.energy,
+    )
+
+
+def _distance(a: State, b: State) -> float:
+    """Two unit quaternions an angle θ apart differ by 2 sin(θ / 4), with the nearer sign."""
+    chords = [np.linalg.norm(a.orientation + sign * b.orientation, axis=1) for sign in (1, -1)]
+    turns = 4 * np.arcsin(np.minimum(*chords) / 2)
+    shifts = np.linalg.norm(a.position - b.position, axis=1)
+    return float(np.maximum(turns, shifts).max(initial=0.0))
+
+
+def _with_order(trial: Trial, so_far: Comparison) -> Trial:
+    """An order needs two errors above the reference's own, at clearly different steps."""
+    before = so_far.trials[-1] if so_far.trials else trial
+    if before.integrator != trial.integrator or not (before.error and trial.error):
+        return trial
+    if before.dt and trial.dt:
+        ratio = before.dt / trial.dt
+    else:
+        ratio = (trial.steps or 1) / (before.steps or 1)
+    floor = 3 * max(so_far.reference.error or 0.0, _ROUNDING)
+    if min(before.error, trial.error) <= floor or ratio <= (1.0 if trial.dt else 1.2):
+        return trial
+    return attrs.evolve(trial, order=math.log(before.error / trial.error) / math.log(ratio))
+
+
+def _is_adaptive(method: Any, settings: dict[str, Any]) -> bool:
+    estimates = getattr(instance(method), "error_order", 0) > 0
+    return estimates and settings.get("adaptive") in (None, True)
+
+
+def _positive(name: str, value: Any) -> float:
+    if not (isinstance(value, numbers.Real) and 0 < float(value) < math.inf):
+        raise InputError(f"{name} must be a finite number above 0, not {value!r}")
+    return float(value)
+
+
+def _series(name: str, given: Any, default: Iterable[float]) -> list[float]:
+    """From the coarsest to the finest."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    values = default if given is None else given if several else [given]
+    series = sorted({_positive(name, value) for value in values}, reverse=True)
+    if not series:
+        raise InputError(f"{name} needs at least one value")
+    return series
+
+
+@contextlib.contextmanager
+def _each_notice_once() -> Iterator[None]:
+    """Every run sets the same scene up, and would say the same about it."""
+    logger, said = logging.getLogger("aero"), set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)

@@ -1,3 +1,5 @@
+from .controls import JointControl as JointControl
+from .engine.collision import Hit as Hit
 from .engine.contact import Contact as Contact
 from .engine.reactions import Reaction as Reaction
 from .errors import AeroError as AeroError
@@ -39,8 +41,8 @@ from .scene.scene import Scene as Scene
 from .scene.settings import Settings as Settings
 from .scene.triangles import Triangles as Triangles
 from .simulation import Simulation as Simulation
-from .simulation import Summary as Summary
 from .snapshot import Snapshot as Snapshot
+from .summary import Summary as Summary
 from .trajectory import Sample as Sample
 from .trajectory import State as State
 from .trajectory import Trajectory as Trajectory

@@ -3,7 +3,7 @@
 from aero_core.engine.axes import NO_SERVO, POSITION_SERVO, Axes
 from aero_core.engine.bodies import Bodies
 from aero_core.engine.collision import Collider, Collision, ContactPoints
-from aero_core.engine.contact import ContactModel, MixingRule, Surface
+from aero_core.engine.contact import ContactModel, Meeting, MixingRule, Surface
 from aero_core.engine.forces import Change, ForceLaw
 from aero_core.engine.integrator import Integrator
 from aero_core.engine.joints import Equations, JointType, Move, Row
@@ -27,6 +27,7 @@ __all__ = [
     "ForceLaw",
     "Integrator",
     "JointType",
+    "Meeting",
     "MixingRule",
     "Model",
     "Move",

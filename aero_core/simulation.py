@@ -7,72 +7,45 @@ import logging
 import math
 import numbers
 import time
+import types
 from collections.abc import Iterator
 from typing import Any
 
 import attrs
 import numpy as np
 
+from aero_core.controls import JointControl
+from aero_core.engine.collision import Hit
 from aero_core.engine.contact import Contact
-from aero_core.engine.driver import ARRIVED, DIVERGED, FASTEST, PAUSED
-from aero_core.engine.engine import Engine, chosen_backend, name_of
-from aero_core.engine.model import Model
+from aero_core.engine.driver import ARRIVED, PAUSED
+from aero_core.engine.engine import Engine, name_of
+from aero_core.engine.failure import failure
 from aero_core.engine.reactions import Reaction, reaction
 from aero_core.errors import InputError, SimulationError, choices
-from aero_core.kernels import Floats
-from aero_core.registry import Registry, default_registry
+from aero_core.kernels import Vec3
+from aero_core.living import LivingScene
+from aero_core.registry import Registry
+from aero_core.scene import checks
+from aero_core.scene.checks import ORIGIN, Vector
 from aero_core.scene.scene import Scene
-from aero_core.scene.settings import Settings
 from aero_core.snapshot import Snapshot, capture, put_back
+from aero_core.summary import Summary
 from aero_core.trajectory import Sample, State, Trajectory
 
 _PAUSE_SECONDS = 0.2
 """Compiled code comes back to Python about this often, so that Ctrl-C is seen."""
 
 
-@attrs.frozen(kw_only=True)
-class Summary:
-    """What a simulation runs on, and what it has done so far.
-
-    Attributes:
-        compiled: Whether the step loop is machine code.
-        python_parts: What such a loop calls in Python.
-        steps: Steps of `dt`, or the accepted steps of an adaptive integrator.
-        internal_steps: The same, counting each part of a subdivided step and each impact.
-        subdivided_steps: The steps that had to be taken in shorter parts.
-        rejected_steps: Tries that missed the tolerance or did not converge.
-        forced_steps: Steps over the tolerance, taken because of `min_dt`.
-        early_bounces: Bounces taken at the start of their step, not at their instant.
-        wall_time: Seconds spent stepping, without `compile_time`.
-        worst_gap: The widest that any joint has stood open after a step, in m or rad.
-    """
-
-    backend: str
-    integrator: str
-    coordinates: str
-    contact: str | None
-    collision: str | None
-    compiled: bool
-    python_parts: tuple[str, ...]
-    steps: int
-    internal_steps: int
-    subdivided_steps: int
-    rejected_steps: int
-    forced_steps: int
-    early_bounces: int
-    force_evaluations: int
-    wall_time: float
-    compile_time: float
-    initial_energy: float
-    energy: float
-    worst_gap: float
+def _vector(name: str, value: Any) -> Vec3:
+    return Vec3(*checks.vector(value, types.SimpleNamespace(name=name)))
 
 
-def _checked_settings(given: dict[str, Any]) -> dict[str, Any]:
-    known = attrs.fields_dict(Settings)
-    for name in given.keys() - known.keys():
-        raise InputError(f"unknown setting {name!r}; {choices(name, known)}")
-    return attrs.asdict(Settings(**given), recurse=False)
+def _setup_of(engine: Engine) -> str:
+    scene, system = engine.model.scene, engine.system
+    names = [part.name for part in (*scene.bodies, *scene.joints, *scene.forces)]
+    sizes = system.size, system.rows.count, system.axes.count
+    choice = engine.model.coordinates, engine.contact_name
+    return hashlib.sha256(repr((names, choice, sizes)).encode()).hexdigest()
 
 
 def _seconds(name: str, value: Any, *, may_be_zero: bool) -> float:
@@ -83,7 +56,7 @@ def _seconds(name: str, value: Any, *, may_be_zero: bool) -> float:
     return float(value)
 
 
-class Simulation:
+class Simulation(LivingScene):
     """A scene in motion.
 
     Args:
@@ -103,26 +76,21 @@ class Simulation:
         registry: Registry | None = None,
         **settings: Any,
     ) -> None:
-        if not isinstance(scene, Scene):
-            raise InputError(f"a Simulation needs a Scene, such as `load` returns, not {scene!r}")
-        self._registry = registry or default_registry()
-        self._settings = _checked_settings(settings)
-        self._collision = collision or "bvh"
-        self._backend_name, self._backend = chosen_backend(self._registry, backend or "auto")
+        super().__init__(scene, backend, collision, registry, settings)
         compiling = self._backend.compile_seconds()
-        with np.errstate(all="ignore"):
-            model = Model(scene, self._registry, self._settings)
-            self._engine = Engine(model, self._backend, self._collision)
-            self._initial_energy = self.energy
+        self._initial_energy = self.energy
+        self._compile_time += self._backend.compile_seconds() - compiling
         self._wall_time = 0.0
-        self._compile_time = self._backend.compile_seconds() - compiling
-        self._budget = max(1, (20_000 if self._backend.compiles else 100) // model.bodies.count)
+        self._first_settings, self._setup = self._settings, _setup_of(self._engine)
+        self._budget = max(
+            1, (20_000 if self._backend.compiles else 100) // (len(scene.bodies) + 1)
+        )
         if parts := self._engine.python_parts():
             logging.getLogger("aero").warning("these parts run in Python: %s", ", ".join(parts))
 
     @property
     def dt(self) -> float:
-        return self._engine.driver.dt
+        return self._ready().driver.dt
 
     @property
     def time(self) -> float:
@@ -131,30 +99,36 @@ class Simulation:
     @property
     def energy(self) -> float:
         """Kinetic plus potential, J."""
-        driver = self._engine.driver
+        driver = self._ready().driver
         return float(driver.system.energy(driver.t, driver.q, driver.v))
 
     @property
     def state(self) -> State:
         """A copy of the bodies' poses and velocities."""
-        return State(self.time, *self._motion())
-
-    @property
-    def scene(self) -> Scene:
-        """The scene as it now stands."""
-        return self.state.applied_to(self._engine.model.scene)
+        return State(self.time, *(column.copy() for column in self._ready().motion()))
 
     @property
     def contacts(self) -> list[Contact]:
-        """The points at which bodies touch."""
-        driver = self._engine.driver
-        return (
-            driver.system.contact.contacts(driver.q, driver.v) if driver.system.has_contact else []
-        )
+        """The points at which bodies touch, and where triggers are overlapped."""
+        driver = self._ready().driver
+        return driver.system.contact.contacts(driver.q, driver.v)
+
+    @property
+    def touched(self) -> list[tuple[str, str]]:
+        """Each trigger's body with each body that it met, at any time in the last step or run."""
+        return self._engine.system.contact.touched()
+
+    @property
+    def asleep(self) -> list[str]:
+        """The names of the bodies that are asleep."""
+        engine = self._ready()
+        bodies = engine.model.scene.bodies
+        return [bodies[row].name for row in engine.system.contact.asleep() if row < len(bodies)]
 
     @property
     def summary(self) -> Summary:
-        engine, driver, system = self._engine, self._engine.driver, self._engine.system
+        engine = self._ready()
+        driver, system = engine.driver, engine.system
         return Summary(
             backend=self._backend_name,
             integrator=name_of(engine.model.setting("integrator")),
@@ -168,8 +142,9 @@ class Simulation:
             subdivided_steps=driver.subdivided,
             rejected_steps=driver.rejected,
             forced_steps=driver.control.forced,
-            early_bounces=system.contact.early_bounces if system.has_contact else 0,
+            early_bounces=system.contact.early_bounces,
             force_evaluations=system.evaluations,
+            rebuilds=self._rebuilds,
             wall_time=self._wall_time,
             compile_time=self._compile_time,
             initial_energy=self._initial_energy,
@@ -179,15 +154,36 @@ class Simulation:
 
     def reaction(self, name: str) -> Reaction:
         """What the joint or the force of that name now exerts on its last body."""
-        return reaction(self._engine, name)
+        return reaction(self._ready(), name)
+
+    def joint(self, name: str) -> JointControl:
+        """The free coordinates of a joint or a free coupling, or the axis of that name."""
+        return JointControl(name, self._ready)
+
+    def apply_force(self, body: str, force: Vector = ORIGIN, torque: Vector = ORIGIN) -> None:
+        """Let a force at the centre of mass and a torque, in world axes, act until set again."""
+        engine = self._ready()
+        row = engine.model.rows_by_name.get(body)
+        if row is None:
+            raise InputError(f"unknown body {body!r}; {choices(body, engine.model.rows_by_name)}")
+        both = _vector("force", force), _vector("torque", torque)
+        engine.system.bodies.applied_force[row], engine.system.bodies.applied_torque[row] = both
+        engine.driver.memory.count = 0
+
+    def cast(
+        self, origin: Vector, direction: Vector, length: float = math.inf, mask: int = -1
+    ) -> Hit | None:
+        """Where a ray first enters a solid shape whose group meets `mask`, within `length`."""
+        start, heading = _vector("origin", origin), _vector("direction", direction)
+        if not any(heading) or not length >= 0:
+            raise InputError("a ray needs a direction that is not zero, and a length from 0")
+        return self._ready().cast(start, heading, float(length), mask)
 
     def step(self, count: int = 1) -> None:
         """Advance by `count` steps of `dt`."""
         if not isinstance(count, int | np.integer) or count < 0:
             raise InputError(f"the number of steps must be a whole number from 0, not {count!r}")
-        driver = self._engine.driver
-        driver.start_steps_here()
-        self._advance(driver.origin + (driver.ticks + count) * driver.dt)
+        self._advance(self._ready().begin(count))
 
     def samples(
         self, duration: float, sample: float | None = None, *, accelerations: bool = False
@@ -199,12 +195,12 @@ class Simulation:
         """
         duration = _seconds("duration", duration, may_be_zero=True)
         if sample is None:
-            fixed = not self._engine.system.adaptive
+            fixed = not self._ready().system.adaptive
             sample = max(1, round(0.01 / self.dt)) * self.dt if fixed else 0.01
         return self._samples(duration, _seconds("sample", sample, may_be_zero=False), accelerations)
 
     def _samples(self, duration: float, interval: float, accelerations: bool) -> Iterator[Sample]:
-        self._engine.driver.start_steps_here()
+        self._ready().begin(0)
         start = self.time
         yield self._sample(accelerations)
         count = math.ceil(duration / interval - 1e-9) or int(duration > 0)
@@ -216,7 +212,7 @@ class Simulation:
         self, duration: float, sample: float | None = None, *, accelerations: bool = False
     ) -> Trajectory:
         """The `samples` of a run, kept in memory."""
-        scene, kept = self._engine.model.scene, list[Sample]()
+        scene, kept = self._ready().model.scene, list[Sample]()
         try:
             for found in self.samples(duration, sample, accelerations=accelerations):
                 kept.append(found)
@@ -227,47 +223,54 @@ class Simulation:
 
     def snapshot(self) -> Snapshot:
         """All that `restore` needs to go on from here, bit for bit."""
-        return Snapshot(self.time, capture(self._engine.driver), self._setup())
+        engine = self._ready()
+        edits = None
+        if (
+            engine.model.scene is not self._first_scene
+            or self._settings is not self._first_settings
+        ):
+            edits = engine.model.scene, self._parts().copy(), self._settings
+        return Snapshot(self.time, capture(engine.driver), self._setup, edits)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Go back to a snapshot of this simulation, or of another of the same scene and plugins."""
-        if snapshot.setup != self._setup():
+        """Go back to a snapshot of this simulation, or of another of the same scene and plugins.
+
+        Edits that were made since are undone.
+        """
+        if snapshot.setup != self._setup:
             raise InputError("the snapshot is of a simulation with other bodies, joints or plugins")
+        scene, world, self._settings = snapshot.edits or (
+            self._first_scene,
+            None,
+            self._first_settings,
+        )
+        if scene is not self._engine.model.scene:
+            self._engine = self._built(scene)
+        self._world = world and world.copy()
+        self._needs_rebuild = self._joints_known = self._engine.observed = False
+        self._edited.clear()
         put_back(self._engine.driver, snapshot.arrays)
 
-    def _setup(self) -> str:
-        engine, scene = self._engine, self._engine.model.scene
-        names = [part.name for part in (*scene.bodies, *scene.joints, *scene.forces)]
-        choice = engine.model.coordinates, engine.contact_name, engine.system.size
-        sizes = engine.system.rows.count, engine.system.axes.count
-        return hashlib.sha256(repr((names, choice, sizes)).encode()).hexdigest()
-
-    def _motion(self) -> list[Floats]:
-        engine, frames = self._engine, self._engine.model.user_frames
-        engine.driver.observe()
-        count = len(engine.model.scene.bodies)
-        columns = frames.position, frames.orientation, frames.velocity, frames.spin
-        return [column.array[:count].copy() for column in columns]
-
     def _sample(self, accelerations: bool) -> Sample:
-        position, orientation, velocity, spin = self._motion()
+        engine = self._ready()
+        position, orientation, velocity, spin = (column.copy() for column in engine.motion())
         sample = Sample(self.time, position, orientation, velocity, spin, self.energy)
         if not accelerations:
             return sample
-        self._engine.driver.accelerate()
-        bodies = self._engine.system.bodies
+        engine.driver.accelerate()
+        bodies = engine.system.bodies
         linear, angular = (x.array[: len(position)].copy() for x in (bodies.velocity, bodies.spin))
         return attrs.evolve(sample, acceleration=linear, angular_acceleration=angular)
 
     def _advance(self, until: float) -> None:
-        driver, outcome = self._engine.driver, PAUSED
+        engine, outcome, clock = self._ready(), PAUSED, self._backend.compile_seconds
+        engine.observed = False
         while outcome == PAUSED:
-            began, compiling = time.perf_counter(), self._backend.compile_seconds()
+            began, compiling = time.perf_counter(), clock()
             try:
-                with np.errstate(all="ignore"):
-                    outcome = driver.advance(until, self._budget)
+                outcome = engine.advance(until, self._budget)
             finally:
-                compiling = self._backend.compile_seconds() - compiling
+                compiling = clock() - compiling
                 spent = time.perf_counter() - began - compiling
                 self._wall_time += spent
                 self._compile_time += compiling
@@ -276,25 +279,4 @@ class Simulation:
             elif spent > 2 * _PAUSE_SECONDS:
                 self._budget = max(1, self._budget // 2)
         if outcome != ARRIVED:
-            raise self._failure(outcome)
-
-    def _failure(self, outcome: int) -> SimulationError:
-        """Names the body that the refused step made fastest."""
-        engine, driver, bodies = self._engine, self._engine.driver, self._engine.system.bodies
-        count = len(engine.model.scene.bodies)
-        speed = np.zeros(count)
-        # Where the step gave no numbers at all, the state before it tells more.
-        for v in (np.nan_to_num(driver.refused, posinf=FASTEST, neginf=-FASTEST), driver.v):
-            with np.errstate(all="ignore"):
-                engine.system.move(driver.q, v)
-                speed = np.abs(np.hstack([bodies.velocity.array, bodies.spin.array])[:count]).max(1)
-            if np.isfinite(driver.refused).all():
-                break
-        body = engine.model.members[int(np.nan_to_num(speed, nan=np.inf).argmax())].name
-        what = "diverged" if outcome == DIVERGED else "cannot find a step that is short enough"
-        return SimulationError(
-            f"the run {what} at t = {self.time:.9g} s, at body {body!r}; "
-            "try a shorter step or an implicit integrator",
-            self.time,
-            body,
-        )
+            raise failure(engine, outcome)

@@ -19,11 +19,13 @@ class Snapshot:
     Attributes:
         arrays: The state, by names that are the engine's own affair.
         setup: Names the bodies, joints and plugins, to which the arrays belong.
+        edits: If the simulation has been edited, what has become of its scene; else None.
     """
 
     time: float
     arrays: Mapping[str, np.ndarray[Any, Any]]
     setup: str
+    edits: Any = None
 
 
 def records_under(root: Record) -> Iterator[tuple[str, Record]]:
@@ -71,3 +73,5 @@ def put_back(root: Record, arrays: Mapping[str, np.ndarray[Any, Any]]) -> None:
         if isinstance(record, Table):
             record.reserve(len(array))
         storage_of(getattr(record, name))[: len(array)] = array
+    for _, record in records_under(root):
+        record.restored()

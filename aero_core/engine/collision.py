@@ -9,6 +9,7 @@ import attrs
 from aero_core.engine.bodies import Bodies
 from aero_core.kernels import Floats, Ints, Record, Table, Vec3, Vec3s, slot
 from aero_core.scene.body import Shape
+from aero_core.scene.checks import Vector
 from aero_core.scene.pose import Pose
 
 
@@ -29,6 +30,17 @@ class Collider:
     pose: Pose
     movable: bool
     groups: tuple[int, ...] = ()
+
+
+@attrs.frozen
+class Hit:
+    """Where a ray enters a shape. The normal points out of it."""
+
+    body: str
+    shape: Shape
+    distance: float
+    point: Vector
+    normal: Vector
 
 
 class ContactPoints(Table):

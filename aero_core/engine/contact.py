@@ -11,6 +11,7 @@ import attrs
 from aero_core.engine.bodies import Bodies
 from aero_core.engine.forces import ForceLaw
 from aero_core.kernels import Floats, Record, slot
+from aero_core.scene.body import Shape
 from aero_core.scene.checks import Vector
 from aero_core.scene.material import Material
 
@@ -22,6 +23,7 @@ class Surface:
     Attributes:
         soft: Whether the rigid model, too, yields with `stiffness` and `damping`.
         slip: Sliding speed for each newton of friction under its limit, m/(N s).
+        peak_speed: If not 0, friction is scaled by s / (s² + 1), with s the sliding speed over it.
     """
 
     friction: float
@@ -31,6 +33,7 @@ class Surface:
     damping: float = 0.0
     soft: bool = False
     slip: float = 0.0
+    peak_speed: float = 0.0
     rolling_resistance: float = 0.0
     spinning_resistance: float = 0.0
 
@@ -43,7 +46,8 @@ class MixingRule:
 
     priority: ClassVar[int] = 0
 
-    def mix(self, first: Material, second: Material) -> Surface:
+    def mix(self, first: Material, second: Material) -> Surface | None:
+        """None if the two never touch."""
         raise NotImplementedError
 
 
@@ -55,6 +59,7 @@ class Contact:
         normal: From `first` towards `second`.
         depth: The overlap, m.
         force, torque: On `second`, on average over the step. Bounces are not in them.
+        trigger: Whether one of the two shapes is a trigger.
     """
 
     first: str
@@ -64,6 +69,27 @@ class Contact:
     depth: float
     force: Vector
     torque: Vector
+    trigger: bool = False
+
+
+@attrs.frozen
+class Meeting:
+    """What a material's callback is told of two shapes that touch or are about to.
+
+    It answers False to drop the contact, a `Surface` to supply its values, or None to leave it
+    to the other material's callback and then to the mixing rule.
+
+    Attributes:
+        point, normal, depth: Of the deepest point. The normal points away from `own`.
+    """
+
+    own: Shape
+    other: Shape
+    own_body: str
+    other_body: str
+    point: Vector
+    normal: Vector
+    depth: float
 
 
 class ContactModel(Record):
@@ -85,6 +111,20 @@ class ContactModel(Record):
     def laws(self) -> Sequence[ForceLaw]:
         """Forces to add to the smooth ones."""
         return ()
+
+    def take_over(self, old: ContactModel) -> None:
+        """Keep what is still of use from the model of the same world before it was edited."""
+
+    def touched(self) -> list[tuple[str, str]]:
+        """The body of each trigger and the body that it has met, since `forget_touches`."""
+        return []
+
+    def forget_touches(self) -> None:
+        pass
+
+    def asleep(self) -> list[int]:
+        """The rows of the bodies that are asleep."""
+        return []
 
     def contacts(self, q: Floats, v: Floats) -> list[Contact]:
         return []

@@ -65,10 +65,12 @@ class Driver(Record):
         """Instants closer than this are the same instant."""
         return 1e-9 * min(self.dt, 1.0) + 1e-15 * abs(self.t)
 
-    def start_steps_here(self) -> None:
-        """Count whole steps from now, if a run has ended between two."""
-        if abs(self.origin + self.ticks * self.dt - self.t) > self.slack():
-            self.origin, self.ticks = self.t, 0
+    def after_steps(self, count: int) -> float:
+        """The time after so many steps. They count from now if a run has ended between two."""
+        origin, ticks, dt, t = self.origin, self.ticks, self.dt, self.t
+        if origin + ticks * dt != t and abs(origin + ticks * dt - t) > self.slack():
+            self.origin, self.ticks = origin, ticks = t, 0
+        return origin + (ticks + count) * dt
 
     @slot
     @kernel
@@ -162,6 +164,14 @@ class Driver(Record):
         system.failed = False
         q1, v1, memory = integrator.step(system, self.t, q, v, h, self.memory.used())
         if system.adaptive and not system.failed:
+            if (
+                self.projects
+            ):  # What projection will remove is no error; near a singular pose it is most.
+                errors = (
+                    system.hold(q1, system.position_error),
+                    system.hold(q1, system.velocity_error),
+                )
+                system.report_error(errors[0], errors[1])
             system.failed = not self.control.accepts(system, v1, h, integrator.error_order)
         taken = h
         if self.has_contact and not system.failed and self.is_sane(q1, v1):

@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-import logging
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
+from aero_core.engine.collision import Collider, Collision, Hit
 from aero_core.engine.contact import ContactModel
 from aero_core.engine.driver import Driver
 from aero_core.engine.integrator import StepControl, as_integrator
 from aero_core.engine.model import Model
 from aero_core.engine.system import Backend
+from aero_core.engine.world import MOTION
 from aero_core.errors import SetupError
 from aero_core.hooks import MissingExtra
-from aero_core.kernels import Floats, Numbers, max_abs
+from aero_core.kernels import Floats, Numbers, Vec3, max_abs
 from aero_core.registry import Registry
+from aero_core.scene.body import Body
 from aero_core.snapshot import records_under
 
 _FASTEST_FIRST = ("numba", "scipy", "numpy")
 _NOTICEABLE = 1e-7
 """A correction of the start, in m or m/s, under which it is rounding in the file."""
-
-_log = logging.getLogger("aero")
 
 
 def name_of(plugin: Any) -> str:
@@ -50,15 +52,20 @@ class Engine:
     """The model, the system and the driver of one scene. It is rebuilt when the scene changes."""
 
     def __init__(self, model: Model, backend: Backend, collision: Any) -> None:
-        self.model, self.backend = model, backend
+        self.model, self.backend, self._collision = model, backend, collision
+        self.observed = False
+        """Whether the model's `user_frames` hold the present state."""
+        self.poser: Any = None
+        self._rays: tuple[list[Collider], Collision] | None = None
         self.system = system = backend.system(model)
         integrator = as_integrator(model.registry.get("integrators", model.setting("integrator")))
         system.lead, system.phase = integrator.lead, model.scene.time
         system.adaptive = integrator.error_order > 0 and model.setting("adaptive")
         system.tolerance = model.setting("tolerance")
+        system.steps_contact = integrator.handles_contact
         integrator.check(system)
         if model.is_set("tolerance") and not system.adaptive:
-            _log.warning("the tolerance has no effect, since the step is fixed")
+            model.notice("the tolerance has no effect, since the step is fixed")
         self._add_contact(collision, integrator.handles_contact)
         self.driver = driver = Driver()
         driver.system, driver.integrator, driver.frames = system, integrator, model.user_frames
@@ -78,9 +85,12 @@ class Engine:
         driver.steps = driver.substeps = driver.subdivided = driver.rejected = 0
         driver.resumed = driver.split = False
         driver.worst_gap, driver.refused = 0.0, np.zeros(system.size)
+        driver.q, driver.v = np.zeros(system.position_size), np.zeros(system.size)
         backend.prepare(driver)
         laws_state = [value for law in system.laws for value in law.state]
-        driver.q, driver.v = self.assembled(np.array(laws_state))
+        driver.v[system.size - len(laws_state) :] = laws_state
+        model.user_frames.write_to(system.bodies)
+        self.take_bodies()
 
     def _add_contact(self, collision: Any, by_integrator: bool) -> None:
         model, system = self.model, self.system
@@ -106,23 +116,78 @@ class Engine:
             system.laws = [*system.laws, *laws]
             system.uses_velocity |= any(law.uses_velocity for law in laws)
 
-    def assembled(self, laws_state: Floats, quiet: bool = False) -> tuple[Floats, Floats]:
-        """The q and v nearest to the model's `user_frames` at which the joints are met."""
-        model, system, bodies = self.model, self.system, self.system.bodies
-        model.user_frames.write_to(bodies)
+    def motion(self) -> list[Floats]:
+        """Position, orientation, velocity and angular velocity of the scene's bodies, as views."""
+        if not self.observed:
+            self.driver.observe()
+            self.observed = True
+        frames, count = self.model.user_frames, len(self.model.scene.bodies)
+        return [
+            x.array[:count]
+            for x in (frames.position, frames.orientation, frames.velocity, frames.spin)
+        ]
+
+    def begin(self, steps: int) -> float:
+        """Start a run. Returns the time after so many steps."""
+        self.system.contact.forget_touches()
+        return self.driver.after_steps(steps)
+
+    def advance(self, until: float, budget: int) -> int:
+        if self.backend.compiles:
+            return self.driver.advance(until, budget)
+        with np.errstate(all="ignore"):  # A run that diverges is reported as such.
+            return self.driver.advance(until, budget)
+
+    def can_move(self, body: Body) -> bool:
+        """Whether `set_motion` can do for it. Helper links and held roots are part of the model."""
+        model = self.model
+        is_built_in = model.coordinates == "joint" and not (
+            body.motion != "fixed" and body.translates and body.rotates
+        )
+        return body.name in model.rows_by_name and not model.parts_of and not is_built_in
+
+    def set_motion(self, bodies: Sequence[Body]) -> None:
+        rows = [self.model.rows_by_name[body.name] for body in bodies]
+        for column, name in zip(self.motion(), MOTION, strict=True):
+            column[rows] = [getattr(body, name) for body in bodies]
+        self.observed = False
+        self.model.user_frames.write_to(self.system.bodies)
+        self.take_bodies()
+
+    def take_bodies(self) -> None:
+        """Go to the state nearest to the poses and velocities in `bodies` that meets the joints."""
+        system, driver = self.system, self.driver
         self._start_rotors()
-        given = {name: getattr(bodies, name).array.copy() for name in _MOTION}
+        given = {name: getattr(system.bodies, name).array.copy() for name in _MOTION}
         q, v = system.coordinates_of_bodies()
-        v[len(v) - len(laws_state) :] = laws_state
+        first_state = len(v) - sum(len(law.state) for law in system.laws)
+        v[first_state:] = driver.v[first_state:]
         if system.constraints.size:
             q = self._shut(q)
             v = system.hold(q, v)
-        if model.joints:
+        if self.model.joints:
             system.settle(q)
             system.move(q, v)
-            if not quiet:
-                self._report_correction(given)
-        return q, v
+            self._report_correction(given)
+        driver.q[:], driver.v[:], driver.memory.count = q, v, 0
+
+    def cast(self, origin: Vec3, direction: Vec3, length: float, mask: int) -> Hit | None:
+        if self._rays is None:
+            # Rays also meet shapes that can touch nothing, so they have a detector of their own.
+            colliders = [attrs.evolve(c, movable=False) for c in self.model.all_colliders()]
+            detector = self.model.registry.get("collision", self._collision)(colliders, frozenset())
+            self._rays = colliders, self.backend.prepare(detector, self.driver)
+        colliders, detector = self._rays
+        self.system.place(self.driver.q)
+        index, distance, point, normal = detector.cast(
+            self.system.bodies, origin, direction, length, mask
+        )
+        if index < 0:
+            return None
+        collider = colliders[index]
+        return Hit(
+            collider.body_name, collider.shape, float(distance), point.parts(), normal.parts()
+        )
 
     def _start_rotors(self) -> None:
         """A rotor stands and moves as the coordinate that it is geared to."""
@@ -174,7 +239,7 @@ class Engine:
             change = np.linalg.norm(now - before, axis=1)
             if change.max() > _NOTICEABLE:
                 body = self.model.members[int(change.argmax())].name
-                _log.warning(
+                self.model.notice(
                     "the start did not meet the joints, so %s were corrected, most for %r: %.3g %s",
                     what,
                     body,

@@ -61,13 +61,16 @@ class ForceLaw(Record):
     point_b: Vec3s
     """In the frames of `Bodies`. Without a second body, b is the ground."""
     state: Floats
-    """The law's own state, which is integrated with the bodies. Its start is set in `__init__`."""
+    """The law's own state, which is integrated with the bodies. `__init__` sets its start.
+
+    It holds an equal share for each force, in turn.
+    """
     state_rate: Floats
     """Its rate of change, which `apply` sets."""
     gives_derivative: bool
 
     def __init__(self, forces: Sequence[Force], model: Model) -> None:
-        self.count = len(forces)
+        self.count, self.names = len(forces), [force.name for force in forces]
         self.start = forces[0].start if forces and forces[0].start is not None else -math.inf
         self.stop = forces[0].stop if forces and forces[0].stop is not None else math.inf
         self.gives_derivative = type(self).derivative is not ForceLaw.derivative

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 from collections import defaultdict
 from typing import Any
@@ -44,6 +43,7 @@ DEFAULTS = Settings(
     stick_speed=1e-3,
     roll_speed=0.0,
     impact_passes=200,
+    sleep=False,
 )
 
 _GROUND = Body("the ground", motion="fixed")
@@ -66,8 +66,10 @@ class Model:
         self.scene = scene
         self.registry = registry
         self._chosen = chosen
+        self.notices: list[tuple[Any, ...]] = []
+        self.parts_of: dict[str, list[str]] = {}
         self.members: list[Body] = list(scene.bodies)
-        self._rows: dict[str | None, int] = {b.name: row for row, b in enumerate(scene.bodies)}
+        self.rows_by_name: dict[str, int] = {b.name: row for row, b in enumerate(scene.bodies)}
         self.joints: list[Joint] = []
         self.equations: list[Equations] = []
         self.couplings: list[Coupling] = list(scene.couplings)
@@ -76,9 +78,10 @@ class Model:
         for joint in scene.joints:
             self._add_joint(joint)
         self.coordinates: str = self.setting("coordinates") or self._fitting_coordinates()
-        self.tree = self._spanning_tree() if self.coordinates == "joint" else []
+        self.ground = -1  # Its row comes after the rotors, which the tree decides on.
+        self.tree = self.spanning_tree() if self.coordinates == "joint" else []
         self._add_rotors()
-        self.ground = self._rows[None] = len(self.members)
+        self.ground = len(self.members)
         self.members.append(_GROUND)
         self.tree = [
             attrs.evolve(edge, inner=self.ground) if edge.inner < 0 else edge for edge in self.tree
@@ -99,28 +102,33 @@ class Model:
                 return value
         return getattr(DEFAULTS, name)
 
+    def notice(self, message: str, *values: object) -> None:
+        """Tell the user `message % values`."""
+        self.notices.append((message, *values))
+
     def is_set(self, name: str) -> bool:
         return (self._chosen.get(name), getattr(self.scene.settings, name)) != (None, None)
 
     def index(self, name: str | None) -> int:
         """The row of a body; None is the ground."""
-        return self._rows[name]
+        return self.ground if name is None else self.rows_by_name[name]
 
     def _add_member(self, body: Body) -> None:
-        if body.name in self._rows:
+        if body.name in self.rows_by_name:
             raise SetupError(f"the name {body.name!r} is needed for a helper link")
-        self._rows[body.name] = len(self.members)
+        self.rows_by_name[body.name] = len(self.members)
         self.members.append(body)
 
     def _add_joint(self, joint: Joint) -> None:
         kind = self.registry.get("joints", joint.type)
         kind = kind() if isinstance(kind, type) else kind
-        parent = None if joint.parent is None else self.members[self._rows[joint.parent]]
-        parts = kind.expand(joint, parent, self.members[self._rows[joint.child]])
+        parent = None if joint.parent is None else self.members[self.rows_by_name[joint.parent]]
+        parts = kind.expand(joint, parent, self.members[self.rows_by_name[joint.child]])
         if parts is None:
             self.joints.append(joint)
             self.equations.append(kind.equations(joint))
             return
+        self.parts_of[joint.name] = [part.name for part in parts[1]]
         for link in parts[0]:
             self._add_member(link)
         for part in parts[1]:
@@ -145,7 +153,7 @@ class Model:
                 (joint.parent, joint.parent_frame),
                 (joint.child, joint.child_frame),
             ):
-                body = _GROUND if name is None else self.members[self._rows[name]]
+                body = _GROUND if name is None else self.members[self.rows_by_name[name]]
                 if body.motion != "dynamic":
                     continue
                 if body.mass == 0:
@@ -159,15 +167,15 @@ class Model:
         geared = any(axis.armature for joint in self.joints for axis in joint.axes)
         return "joint" if geared or self._needs_joint_coordinates() else "maximal"
 
-    def _spanning_tree(self) -> list[Edge]:
-        """The ground is -1 here, since its row comes after the rotors that the tree decides on."""
-        rows = self._rows | {None: -1}
+    def spanning_tree(self) -> list[Edge]:
         joints = [
-            (i, rows[self.joints[i].parent], rows[self.joints[i].child])
+            (i, self.index(self.joints[i].parent), self.index(self.joints[i].child))
             for i in self._tree_joints()
         ]
-        held = [row for row, body in enumerate(self.members) if _is_held(body)]
-        return spanning_tree(joints, [-1, *held])
+        held = [
+            row for row, body in enumerate(self.members) if _is_held(body) and body is not _GROUND
+        ]
+        return spanning_tree(joints, [self.ground, *held])
 
     def _add_rotors(self) -> None:
         """Outside the tree, armature is a mass on a rail, geared to its coordinate."""
@@ -180,7 +188,7 @@ class Model:
                     self._add_joint(Joint(f"{name} rail", "free", None, name))
                     terms = Term(joint.name, 1.0, axis.direction), Term(f"{name} rail", -1.0, "tx")
                     self.couplings.append(Coupling(name, terms))
-                    self.rotors[self._rows[name]] = joint.name, axis.direction
+                    self.rotors[self.rows_by_name[name]] = joint.name, axis.direction
 
     def _make_bodies(self) -> None:
         principal = [principal_axes(body) for body in self.members]
@@ -191,12 +199,23 @@ class Model:
             if reason := self._needs_joint_coordinates():
                 raise SetupError(f'{reason}, so the scene needs coordinates="joint"')
             for row in {row for index in self._tree_joints() for row in self.ends[index]}:
-                moments[row] = _thickened(self.members[row], moments[row])
+                moments[row] = self._thickened(self.members[row], moments[row])
         for row, body in enumerate(self.members):
             if body.motion == "dynamic" and body.mass == 0 and row not in carried:
                 raise SetupError(f"body {body.name!r} has no mass: give it some, or make it fixed")
         self.bodies = body_table(self.members, moments, self.scene.gravity)
         self.user_frames = Frames(self.frames, self.members)
+
+    def _thickened(self, body: Body, moments: Any) -> Any:
+        """A thin rod's zero moment would lock its spin, where a joint may need to turn it."""
+        if body.motion != "dynamic" or min(moments) > 0 or max(moments) == 0:
+            return moments
+        self.notice(
+            "maximal coordinates take the zero moment of inertia of %r as %g of its largest",
+            body.name,
+            _THINNEST,
+        )
+        return tuple(moment or _THINNEST * max(moments) for moment in moments)
 
     def _find_mechanisms(self) -> None:
         rows, constraints = self.assembly.rows, self.assembly.constraints
@@ -245,16 +264,22 @@ class Model:
         times = {time for force in self.scene.forces for time in (force.start, force.stop)}
         return [*sorted(time for time in times if time is not None), math.inf]
 
-    def colliders(self) -> list[Collider]:
-        """The shapes that can touch; none if no two of them can."""
+    def all_colliders(self) -> list[Collider]:
         found = []
-        for row, body in enumerate(self.scene.bodies if self.setting("collisions") else ()):
-            frame, movable = self.frames[row], bool(self.bodies.mechanism[row] >= 0)
+        for row, body in enumerate(self.scene.bodies):
+            frame, moves = self.frames[row], bool(self.bodies.mechanism[row] >= 0)
             for shape, path in zip(body.placed_shapes(), body.shape_paths(), strict=True):
                 if body.collides and shape.role in ("solid", "trigger"):
+                    # A trigger also reports bodies that no force moves.
+                    movable = moves or shape.role == "trigger"
                     found.append(
                         Collider(row, body.name, shape, frame * shape.pose, movable, path[:-1])
                     )
+        return found
+
+    def colliders(self) -> list[Collider]:
+        """The shapes that can touch; none if no two of them can."""
+        found = self.all_colliders() if self.setting("collisions") else []
         can_touch = len({c.body for c in found}) > 1 and any(c.movable for c in found)
         return found if can_touch else []
 
@@ -266,16 +291,3 @@ class Model:
 
 def _is_held(body: Body) -> bool:
     return body.motion != "dynamic" or not (body.translates and body.rotates)
-
-
-def _thickened(body: Body, moments: Any) -> Any:
-    """A thin rod's zero moment would lock its spin, where a joint may need to turn it."""
-    if body.motion != "dynamic" or min(moments) > 0 or max(moments) == 0:
-        return moments
-    least = _THINNEST * max(moments)
-    logging.getLogger("aero").warning(
-        "body %r has a zero moment of inertia, which maximal coordinates take as %g",
-        body.name,
-        least,
-    )
-    return tuple(moment or least for moment in moments)

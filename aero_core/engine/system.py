@@ -9,7 +9,7 @@ from aero_core.engine.bodies import Bodies
 from aero_core.engine.contact import ContactModel
 from aero_core.engine.forces import ForceLaw
 from aero_core.engine.rows import Rows, Sums
-from aero_core.kernels import Floats, Record, kernel, slot
+from aero_core.kernels import Floats, Ints, Record, kernel, slot
 
 if TYPE_CHECKING:
     from aero_core.engine.model import Model
@@ -44,6 +44,10 @@ class System(Record):
     exact: bool
     """False if the user has capped the solver, so that joints may stay open without failure."""
     has_contact: bool
+    steps_contact: bool
+    """The integrator's `handles_contact`."""
+    body_of: Ints
+    """For each entry of v, the body that it moves first; the ground for a force law's state."""
     phase: float
     """A time inside the present step, which decides whether a timed force acts."""
     lead: float
@@ -217,8 +221,8 @@ class Backend:
     def system(self, model: Model) -> System:
         raise NotImplementedError
 
-    def prepare(self, record: AnyRecord) -> AnyRecord:
-        """Get the finished driver, and all that it holds, ready to run."""
+    def prepare(self, record: AnyRecord, beside: Record | None = None) -> AnyRecord:
+        """Get the driver and all that it holds ready to run, or a record to work `beside` it."""
         return record
 
     def python_parts(self, record: Record) -> list[str]:

@@ -24,6 +24,9 @@ class Record:
     saved: ClassVar[tuple[str, ...]] = ()
     """The fields, beside those of its bases, that carry over between steps: snapshots hold them."""
 
+    def restored(self) -> None:
+        """Called after a snapshot has been put back, to renew what derives from `saved`."""
+
     @primitive
     def zeros(self, count: int) -> Floats:
         """A temporary array. Compiled, it lasts until the step ends or `release` frees it."""

@@ -49,6 +49,7 @@ class Settings:
         stick_speed: Static friction holds under this sliding speed, m/s.
         roll_speed: Rolling stops under this speed, m/s.
         impact_passes: How often an impact may be passed on to a touching body in one instant.
+        sleep: Whether islands of bodies that have come to rest are held still and not solved.
     """
 
     integrator: str | None = None
@@ -77,3 +78,4 @@ class Settings:
     stick_speed: float | None = _size()
     roll_speed: float | None = _size()
     impact_passes: int | None = attrs.field(default=None, validator=_count)
+    sleep: bool | None = None

@@ -15,8 +15,8 @@ class NumbaBackend(OperatorBackend):
     dense = DenseLU
     multipliers = BlockCholesky
 
-    def prepare(self, record: AnyRecord) -> AnyRecord:
-        return adopt(record)
+    def prepare(self, record: AnyRecord, beside: Record | None = None) -> AnyRecord:
+        return adopt(record, beside and vars(beside)["native_memory"].arena)
 
     def python_parts(self, record: Record) -> list[str]:
         return python_slots(record)

@@ -223,6 +223,9 @@ def adopt(record: AnyRecord, arena: Arena | None = None) -> AnyRecord:
     plain = type(record) if memory is None else type(record).__bases__[0]
     layout = layout_of(plain)
     values = {name: getattr(record, name) for name in layout.fields if hasattr(record, name)}
+    for name in layout.fields.keys() - values.keys():
+        if not _is_scalar(layout.fields[name].hint):
+            raise PluginError(f"{plain.__name__} declares the field {name!r}, but never sets it")
     native, targets = _native_class(plain)
     arena = arena or Arena()
     memory = vars(record)["native_memory"] = memory or Memory(layout.words, arena)

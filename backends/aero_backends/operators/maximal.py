@@ -41,6 +41,7 @@ class MaximalSystem(Solving):
         inverse_mass[: self.first_state] = np.append(
             np.repeat(bodies.inverse_mass, 3), bodies.inverse_inertia.array
         )
+        self.body_of[: self.first_state] = np.tile(np.repeat(np.arange(bodies.count), 3), 2)
         turning = bodies.inertia.array[bodies.inverse_inertia.array.any(axis=1)]
         self.uses_velocity |= bool(np.ptp(turning, axis=1).any())
         self.jacobian = Jacobian(self.constraints, self.rows, bodies, inverse_mass)

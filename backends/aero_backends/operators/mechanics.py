@@ -66,6 +66,7 @@ class Mechanics(System):
         self.size = v_size + sum(len(law.state) for law in self.laws)
         self.uses_velocity = self.axes.damped or any(law.uses_velocity for law in self.laws)
         self.uses_velocity |= self.size > v_size
+        self.body_of = np.full(self.size, model.ground)
         self.dense, self.contact = dense, ContactModel()
         self.tautness = Tautness(model)
         self.iterative = model.setting("solver") == "cg"
@@ -359,7 +360,8 @@ class Mechanics(System):
         for _ in range(self.max_iterations):
             gaps = self.gaps(q)
             gap = max_abs(gaps)
-            shut = gap <= 0.01 * self.gap_tolerance
+            # Near a singular pose even a tiny gap would mislead the step-size control.
+            shut = gap <= (1e-4 if self.adaptive else 0.01) * self.gap_tolerance
             if shut or (gap < 100.0 * self.gap_tolerance and gap > 0.5 * before) or gap == math.inf:
                 break
             q = self.retract(q, self.solve(q, still, -gaps))

@@ -66,6 +66,10 @@ class JointSystem(Solving):
         q_size = tree.numbers + 4 * len(tree.ball_freedom)
         super().__init__(model, q_size, tree.freedoms.count, dense())
         self.model = model
+        links = tree.links
+        self.body_of[: self.first_state] = np.repeat(
+            links.outer, links.last_freedom - links.first_freedom
+        )
         self.articulated = Articulated(tree)
         self.uses_velocity = True
         self.in_loop[:] = 1.0
@@ -265,7 +269,7 @@ class JointSystem(Solving):
     @slot
     @kernel
     def carry(self, t: float, q: Floats, v: Floats, touching: bool) -> None:
-        """Leave in `tree` what each joint exerts on its outer link, and in `bodies` the twists of v'."""
+        """Leave in `tree` what joints exert on their outer links, and in `bodies` v' as twists."""
         bodies = self.bodies
         self.move(q, self.loaded_acceleration(t, q, v, touching))
         for i in each(0, bodies.count):

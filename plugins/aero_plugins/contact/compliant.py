@@ -22,9 +22,11 @@ from aero_core.kernels import (
     times,
     transposed_times,
 )
-from aero_core.plugin import Bodies, Collider, Collision, ContactModel, ForceLaw, Model, System
+from aero_core.plugin import Bodies, Collider, Collision, ForceLaw, Model, System
+from aero_plugins.contact.contacts import Contacts
+from aero_plugins.contact.reports import Tracking, listed
 from aero_plugins.contact.rigid import Rigid, contact_step
-from aero_plugins.contact.tracking import Contacts, Tracker
+from aero_plugins.contact.tracking import Tracker
 
 _RESOLUTION = 0.3
 """The largest ω h: about ten steps for a bounce."""
@@ -33,6 +35,22 @@ _RESOLUTION = 0.3
 @kernel
 def _capped(vector: Vec3, most: float) -> Vec3:
     return vector * min(1.0, most / (norm(vector) + TINY))
+
+
+@kernel
+def _in_ellipse(force: Vec3, u: Vec3, v: Vec3, most: float) -> Vec3:
+    """The nearest point of the ellipse with the semi-axes `most` u and `most` v; |u| is 1."""
+    ratio = dot(v, v)
+    if ratio > 1.0 - 1e-12 or most == 0.0:
+        return _capped(force, most)
+    x, y, pull = dot(force, u), dot(force, v), 0.0
+    for _ in range(8):  # Newton's method on 1 / size, which is nearly linear in the multiplier.
+        a, b = x / (1.0 + pull), y / (ratio + pull)
+        size = math.sqrt(a * a + b * b)
+        if size <= most:
+            break
+        pull += (size / most - 1.0) * size * size / (a * a / (1.0 + pull) + b * b / (ratio + pull))
+    return force if pull == 0.0 else u * (x / (1.0 + pull)) + v * (y / (ratio + pull))
 
 
 class Springs(ForceLaw):
@@ -73,16 +91,20 @@ class Springs(ForceLaw):
             opening = dot(parting, normal)
             force = max(-k * contacts.gap[i] - c * opening, 0.0) if contacts.gap[i] < 0.0 else 0.0
             sliding = parting - opening * normal
+            contacts.sliding_speed[i] = norm(sliding)
             stretch = contacts.slip[i] - dot(contacts.slip[i], normal) * normal + elapsed * sliding
-            wanted = -k * stretch - c * sliding
+            # Slip is a damper in series, which takes its share of the sliding.
+            wanted = (-k * stretch - c * sliding) / (
+                1.0 + (k * elapsed + c) * surfaces.slip[surface]
+            )
             u, v, mu = tracker.tangents(contacts, i)
-            x, y = dot(wanted, u), dot(wanted, v) / dot(v, v)
-            scale = min(1.0, mu * force / (math.sqrt(x * x + y * y) + TINY))
-            contacts.force[i], contacts.friction[i] = force, scale * wanted
+            friction = _in_ellipse(wanted, u, v, mu * force)
+            contacts.force[i], contacts.friction[i] = force, friction
             contacts.torque[i] = self.resistance(contacts, i, c)
             if commit:
-                slides = scale < 1.0 and norm(sliding) > tracker.stick_speed
-                contacts.slip[i] = _capped(stretch, mu * force / (k + TINY))
+                stretch += friction * (elapsed * surfaces.slip[surface])
+                slides = norm(friction) < norm(wanted) and norm(sliding) > tracker.stick_speed
+                contacts.slip[i] = _in_ellipse(stretch, u, v, mu * force / (k + TINY))
                 contacts.sliding[i] = slides
 
     @kernel
@@ -90,7 +112,7 @@ class Springs(ForceLaw):
         """Against rolling and spinning: the damper's torque, up to the limits."""
         bodies, normal, force = self.system.bodies, contacts.normal[i], contacts.force[i]
         spin = bodies.spin[contacts.body_b[i]] - bodies.spin[contacts.body_a[i]]
-        lever = min(norm(contacts.lever_a[i]), norm(contacts.lever_b[i]))
+        lever = self.tracker.smaller_size(contacts, i)
         torque = spin * (-0.25 * damping * lever * lever)
         about = dot(torque, normal) * normal
         rolling = _capped(torque - about, force * self.tracker.rolling_resistance(contacts, i))
@@ -115,11 +137,10 @@ class Springs(ForceLaw):
         return energy
 
 
-class Compliant(ContactModel):
+class Compliant(Tracking):
     """The stops of joints stay rigid."""
 
     system: System
-    tracker: Tracker
     springs: Springs
     stops: Rigid
     has_stops: bool
@@ -149,7 +170,7 @@ class Compliant(ContactModel):
         self.system.move(q, v)
         if not same(q, self.detected_at):
             self.look(q, 0.0)
-        return self.tracker.listed()
+        return listed(self.tracker)
 
     @slot
     @kernel

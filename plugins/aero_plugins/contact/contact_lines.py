@@ -34,6 +34,12 @@ class ContactLines(Record):
         on_a, on_b = pushes[contacts.second[i]], pushes[contacts.first[i]]
         self.lines.add_term(contacts.body_a[i], contacts.body_b[i], linear, at_a, at_b, on_a, on_b)
 
+    @kernel
+    def add_normal(self, i: int, allowed: float) -> int:
+        line = self.lines.add(i, SINGLE, -1, math.inf, allowed)
+        self.add_term(i, self.tracker.now().normal[i], ZERO)
+        return line
+
     @slot
     @kernel
     def add(self, i: int, allowed: float, drift: Vec3, span: float) -> int:
@@ -43,8 +49,7 @@ class ContactLines(Record):
         for the time `span`, which is 0 in an impact.
         """
         tracker, contacts, lines = self.tracker, self.tracker.now(), self.lines
-        normal = lines.add(i, SINGLE, -1, math.inf, allowed)
-        self.add_term(i, contacts.normal[i], ZERO)
+        normal = self.add_normal(i, allowed)
         u, v, mu = tracker.tangents(contacts, i)
         if mu > 0.0:
             if tracker.skins.any_belt:

@@ -11,14 +11,19 @@ from __future__ import annotations
 from aero_core.kernels import ZERO, Floats, Record, cross, dot, each, kernel, max_abs, norm, slot
 from aero_core.plugin import System
 from aero_plugins.contact.contact_lines import ContactLines
+from aero_plugins.contact.contacts import TOUCH
 from aero_plugins.contact.direct import Direct
 from aero_plugins.contact.impacts import Impacts
 from aero_plugins.contact.islands import Items
 from aero_plugins.contact.stops import UPPER, Stops, closing_allowed
-from aero_plugins.contact.tracking import TOUCH, Tracker
+from aero_plugins.contact.tracking import Tracker
 
 _TOLERANCE = 1e-10
 """m/s."""
+_SUNK = 2e-5
+"""Sinking that is undone at once, m."""
+_DEEP = 0.05
+"""A new overlap of this share of a shape's size is no sinking, and is undone gently."""
 
 
 @kernel
@@ -99,6 +104,42 @@ class ExactStep(Record):
                 )
         return change
 
+    @kernel
+    def sinking(self, i: int) -> float:
+        """How far a new contact has sunk unforeseen, as the rim of a wobbling coin does."""
+        old, new = self.tracker.other(), self.tracker.now()
+        older = new.older[i]
+        if self.tracker.surfaces.soft[new.surface[i]] > 0 or (
+            older >= 0 and old.incoming[older] > 0
+        ):
+            return 0.0
+        before = min(old.gap[older], -self.overlap) if older >= 0 else -self.overlap
+        depth: float = before - new.gap[i]
+        return depth if older >= 0 or depth < _DEEP * self.tracker.smaller_size(new, i) else 0.0
+
+    @kernel
+    def has_sunk(self) -> bool:
+        for k in range(self.items.count):
+            if self.items.item[k] >= 0 and self.sinking(self.items.item[k]) > _SUNK:
+                return True
+        return False
+
+    @slot
+    @kernel
+    def lift(self, q: Floats, h: float) -> Floats:
+        """The mean velocity over h that undoes the sinking, without friction."""
+        contacts, lines, start = self.tracker.now(), self.direct.lines, 0
+        self.direct.clear()
+        for k in range(self.items.count):
+            i = self.items.item[k]
+            if i >= 0:
+                allowed = max(contacts.gap[i], 0.0) - max(self.sinking(i), 0.0)
+                self.contact_lines.add_normal(i, allowed / h)
+            if self.ends_island(k):
+                self.direct.islands.add(start, lines.count)
+                start = lines.count
+        return self.direct.solve(q, 0.01 * _SUNK / h)
+
     @slot
     @kernel
     def load_leads(self) -> None:
@@ -151,10 +192,12 @@ class ExactStep(Record):
     def add_if_closed(self, i: int, h: float) -> None:
         tracker, old, new = self.tracker, self.tracker.other(), self.tracker.now()
         older, new.slip[i], new.forgiven[i] = new.older[i], ZERO, min(new.gap[i], 0.0)
-        closed = new.gap[i] <= TOUCH
-        if older >= 0:
-            closed = (closed or old.pressed[older] > 0) and old.incoming[older] == 0
-        elif closed:  # Where an unforeseen hit is due to bounce, leave it to the next step.
+        closed = new.gap[i] <= TOUCH or new.pressed[i] > 0
+        rested = new.pressed[i] > 0 or (
+            older >= 0 and (old.force[older] > 0.0 or old.gap[older] <= TOUCH)
+        )
+        closed = closed and (older < 0 or old.incoming[older] == 0)
+        if closed and not rested:  # A hit at the very end of the step bounces in the next.
             closing = -dot(tracker.parting(new, i), new.normal[i])
             closed = closing <= self.impacts.threshold() or not self.impacts.is_sharp(i, closing)
         if not closed:

@@ -23,9 +23,10 @@ from aero_core.kernels import (
 )
 from aero_core.plugin import Model, System
 from aero_plugins.contact.contact_lines import ContactLines
+from aero_plugins.contact.contacts import TOUCH
 from aero_plugins.contact.direct import Direct
 from aero_plugins.contact.islands import Islands
-from aero_plugins.contact.tracking import TOUCH, Tracker
+from aero_plugins.contact.tracking import Tracker
 
 _INSTANT = 1e-6
 """An impact within this share of a step is happening now."""
@@ -91,8 +92,9 @@ class Impacts(Record):
             sliding = parting + closing * normal
             if tracker.skins.any_belt:
                 sliding += tracker.belt(contacts, i)
-            contacts.closing[i], contacts.incoming[i] = closing, 0
-            contacts.sliding[i] = dot(sliding, sliding) > tracker.stick_speed * tracker.stick_speed
+            contacts.closing[i], contacts.incoming[i], contacts.pressed[i] = closing, 0, 0
+            contacts.sliding_speed[i] = speed = norm(sliding)
+            contacts.sliding[i] = speed > tracker.stick_speed
             fastest = max(fastest, largest(closing))
         return fastest
 
@@ -106,12 +108,8 @@ class Impacts(Record):
     @kernel
     def is_sharp(self, i: int, speed: float) -> bool:
         """Whether a hit at contact i, which travels at `speed`, needs more than a step's care."""
-        contacts, surfaces, size = (
-            self.tracker.now(),
-            self.tracker.surfaces,
-            self.tracker.skins.size,
-        )
-        far = speed * self.dt > _FAR * min(size[contacts.first[i]], size[contacts.second[i]])
+        contacts, surfaces = self.tracker.now(), self.tracker.surfaces
+        far = speed * self.dt > _FAR * self.tracker.smaller_size(contacts, i)
         bounces = surfaces.restitution[contacts.surface[i]] > 0.0
         sharp: bool = surfaces.soft[contacts.surface[i]] == 0 and (bounces or far)
         return sharp
@@ -216,6 +214,9 @@ class Impacts(Record):
                 continue
             self.busy[a if a >= 0 else b], self.busy[b if b >= 0 else a] = 1, 1
             self.early += int(not self.is_closed(i, _INSTANT * self.dt))
+            first, second = contacts.first[i], contacts.second[i]
+            if self.tracker.skins.triggers[first] + self.tracker.skins.triggers[second] > 0:
+                self.tracker.touches.add(first, second)
             start, i = direct.lines.count, head
             while i >= 0:
                 contacts.force[i] = where(contacts.closing[i] > threshold, 0.0, contacts.force[i])

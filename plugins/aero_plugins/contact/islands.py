@@ -6,8 +6,8 @@ import numpy as np
 
 from aero_core.kernels import Ints, Record, Table, kernel, slot
 from aero_core.plugin import Bodies
+from aero_plugins.contact.contacts import Contacts
 from aero_plugins.contact.stops import UPPER, Stops
-from aero_plugins.contact.tracking import Contacts
 
 _MOST_LINES = 96
 """The most lines that an island of loose bodies may have and still be solved exactly."""

@@ -10,7 +10,7 @@ import numpy as np
 from aero_core import Contact
 from aero_core.hooks import hookimpl
 from aero_core.kernels import Floats, each, kernel, max_abs, same, slot
-from aero_core.plugin import Bodies, Collider, Collision, ContactModel, Model, System
+from aero_core.plugin import Bodies, Collider, Collision, Model, System
 from aero_plugins.contact.batches import Batches
 from aero_plugins.contact.contact_lines import ContactLines
 from aero_plugins.contact.direct import Direct
@@ -18,6 +18,8 @@ from aero_plugins.contact.exact import ExactStep
 from aero_plugins.contact.impacts import Impacts
 from aero_plugins.contact.islands import Islands
 from aero_plugins.contact.lines import Lines, Mobility
+from aero_plugins.contact.reports import Tracking, listed
+from aero_plugins.contact.sleep import Sleep
 from aero_plugins.contact.stepping import TimeStepping
 from aero_plugins.contact.stops import Stops
 from aero_plugins.contact.substeps import Substeps
@@ -31,15 +33,16 @@ def contact_step(model: Model, system: System) -> float:
     return (model.setting("contact_dt") or min(dt, 1e-3)) if system.adaptive else dt
 
 
-class Rigid(ContactModel):
+class Rigid(Tracking):
     system: System
-    tracker: Tracker
     stops: Stops
     islands: Islands
     impacts: Impacts
     exact: ExactStep
     substeps: Substeps
     stepping: TimeStepping
+    sleep: Sleep
+    sleeps: bool
     dt: float
     projects: bool
     most_located: int
@@ -66,15 +69,19 @@ class Rigid(ContactModel):
         sweeps = Sweeps(lines, self.stops, batches)
         self.substeps = Substeps(system, self.islands.large, sweeps, batches, self.dt)
         self.stepping = TimeStepping(self.exact, sweeps, self.islands.large)
+        self.sleep, self.sleeps = Sleep(system, self.tracker, self.islands), model.setting("sleep")
         self.projects = system.constraints.size > 0 and model.setting("drift") == "projection"
         self.most_located = min(100, max(4, 2000 // system.bodies.count))
         self.detected_at, self.located = np.full(system.position_size, np.nan), 0
 
+    def asleep(self) -> list[int]:
+        return np.flatnonzero(self.sleep.asleep).tolist()
+
     def contacts(self, q: Floats, v: Floats) -> list[Contact]:
         self.system.move(q, v)
-        if not same(q, self.detected_at) and self.tracker.now().count == 0:
-            self.look(q)
-        return self.tracker.listed()
+        if not same(q, self.detected_at) and not self.system.steps_contact:
+            self.look_after_jump(q)
+        return listed(self.tracker)
 
     @slot
     @kernel
@@ -82,6 +89,13 @@ class Rigid(ContactModel):
         """Find the contacts and islands at q, for a step from the velocities in `bodies`."""
         self.tracker.set_margins(self.horizon)
         self.look_again(q)
+
+    @kernel
+    def look_after_jump(self, q: Floats) -> None:
+        self.tracker.jumped = True
+        self.look(q)
+        self.tracker.jumped = False
+        self.sleep.quiet[0 : len(self.sleep.quiet)] = 0.0
 
     @kernel
     def look_again(self, q: Floats) -> None:
@@ -94,7 +108,9 @@ class Rigid(ContactModel):
     def begin(self, q: Floats, v: Floats, h: float, resumed: bool) -> tuple[Floats, float]:
         self.system.move(q, v)
         if not same(q, self.detected_at):
-            self.look(q)
+            self.look_after_jump(q)
+        elif self.sleeps:
+            self.islands.find(self.tracker.now())
         if self.system.adaptive:
             near = self.tracker.now().count + self.stops.count > 0
             h = min(h, self.dt if near else self.horizon)
@@ -130,6 +146,8 @@ class Rigid(ContactModel):
         if stops.count > 0:
             stops.measure(q)
             stops.aim(h)
+        if self.sleeps:
+            q1, v1 = self.sleep.hold_still(q, v, q1, v1, h)
         if islands.small.count > 0:
             system.move(q, system.difference(q, q1) / h)
             correction = self.exact.correct_positions(q1, h)
@@ -138,18 +156,29 @@ class Rigid(ContactModel):
             correction, v1 = correction + mean, v1 + last
         self.acted = max_abs(correction) > 0.0
         if self.acted:
-            q1 = system.retract(q1, h * correction)
-            if self.projects:
-                q1 = system.project(q1)
-            v1 = system.hold(q1, v1)
+            q1, v1 = self.shifted(q1, v1, h * correction)
         system.move(q1, v1)
         self.look(q1)
+        if self.acted and self.exact.has_sunk():
+            q1, v1 = self.shifted(q1, v1, h * self.exact.lift(q1, h))
+            system.move(q1, v1)
+            self.tracker.current = 1 - self.tracker.current  # Match with the step's start again.
+            self.look(q1)
+        if self.sleeps:
+            self.sleep.leave_out()
         if islands.small.count > 0:
             v1 = self.finish_velocities(q1, v1, h)
         if stops.count > 0:
             stops.publish()
         self.acted = self.acted or not same(start, v1)
         return q1, v1
+
+    @kernel
+    def shifted(self, q: Floats, v: Floats, step: Floats) -> tuple[Floats, Floats]:
+        q = self.system.retract(q, step)
+        if self.projects:
+            q = self.system.project(q)
+        return q, self.system.hold(q, v)
 
     @kernel
     def finish_velocities(self, q: Floats, v: Floats, h: float) -> Floats:

@@ -10,11 +10,13 @@ import attrs
 import numpy as np
 
 from aero_core import Material, Sphere
-from aero_core.kernels import Floats, Ints, Record, Table, Vec3, Vec3s, kernel, slot
+from aero_core.kernels import Floats, Ints, Record, Table, Vec3, Vec3s, columns_of, kernel, slot
 from aero_core.plugin import Collider, Model, Surface
+from aero_plugins.contact.contacts import Contacts
 
 _MIXED_AT_ONCE = 24
 """Up to this many materials, every pair is mixed at set-up; beyond it, when it first meets."""
+_SUPPLIED = -1
 _ROUND = ("Sphere", "Cylinder", "Capsule", "Ellipsoid")
 
 
@@ -28,15 +30,25 @@ class Surfaces(Table):
     damping: Floats
     soft: Ints
     slip: Floats
+    peak_speed: Floats
     rolling_resistance: Floats
     spinning_resistance: Floats
 
-    def put(self, row: int, surface: Surface) -> None:
+    key: Ints
+    """The pair of materials, or `_SUPPLIED`."""
+    touches: Ints
+
+    def put(self, row: int, key: int, surface: Surface | None) -> None:
         self.reserve(row + 1)
         self.count = max(self.count, row + 1)
-        for field in attrs.fields(Surface):
-            getattr(self, field.name)[row] = getattr(surface, field.name)
-        self.soft[row] = surface.soft and math.isfinite(surface.stiffness)
+        self.key[row], self.touches[row] = key, surface is not None
+        if surface is not None:
+            for field in attrs.fields(Surface):
+                getattr(self, field.name)[row] = getattr(surface, field.name)
+            self.soft[row] = surface.soft and math.isfinite(surface.stiffness)
+
+
+Surfaces.saved = ("count", *columns_of(Surfaces))
 
 
 class Mixer(Record):
@@ -56,22 +68,38 @@ class Mixer(Record):
         }
         self.kinds = len(materials)
         self.surfaces = Surfaces(capacity=64)
-        self._known: dict[int, int] = {}
-        self._rehash(64)
+        self.restored()
         if self.kinds <= _MIXED_AT_ONCE:
             for first, second in itertools.combinations_with_replacement(range(self.kinds), 2):
                 self.learn(first * self.kinds + second)
 
-    def mixed(self, first: Material, second: Material) -> Surface:
-        names = sorted((first.mixing, second.mixing), key=lambda n: (-self.rules[n].priority, n))
-        surface: Surface = self.rules[names[0]].mix(first, second)
-        return surface
+    def restored(self) -> None:
+        self._supplied: dict[Surface, int] = {}
+        self._spare: list[int] = []
+        self._rehash()
 
-    def _rehash(self, size: int) -> None:
+    def _rehash(self) -> None:
+        size = 1 << (4 * self.surfaces.count + 60).bit_length()
         self.keys, self.rows = np.full(size, -1), np.zeros(size, dtype=np.int64)
-        for key, row in self._known.items():
-            place = self.place_of(key)
-            self.keys[place], self.rows[place] = key, row
+        for row, key in enumerate(self.surfaces.key[: self.surfaces.count].tolist()):
+            if key != _SUPPLIED:
+                self._enter(key, row)
+
+    def _enter(self, key: int, row: int) -> None:
+        place = self.place_of(key)
+        self.keys[place], self.rows[place] = key, row if self.surfaces.touches[row] else -1
+
+    def supplied(self, surface: Surface, tables: Sequence[Contacts]) -> int:
+        """A row for what a callback returned. Rows that no contact uses any more are reused."""
+        if surface in self._supplied:
+            return self._supplied[surface]
+        if len(self._supplied) > 1000 + 2 * tables[0].count and not self._spare:
+            used = {row for table in tables for row in table.surface[: table.count].tolist()}
+            self._spare = [row for row in self._supplied.values() if row not in used]
+            self._supplied = {s: row for s, row in self._supplied.items() if row in used}
+        row = self._supplied[surface] = self._spare.pop() if self._spare else self.surfaces.count
+        self.surfaces.put(row, _SUPPLIED, surface)
+        return row
 
     @kernel
     def place_of(self, key: int) -> int:
@@ -82,21 +110,23 @@ class Mixer(Record):
         return place
 
     @slot
-    def learn(self, key: int) -> int:
-        first, second = divmod(key, self.kinds)
-        row = self._known[key] = self.surfaces.count
-        self.surfaces.put(row, self.mixed(self.materials[first], self.materials[second]))
-        if 2 * len(self._known) > len(self.keys):
-            self._rehash(4 * len(self.keys))
-        place = self.place_of(key)
-        self.keys[place], self.rows[place] = key, row
-        return row
+    def learn(self, key: int) -> None:
+        first, second = (self.materials[kind] for kind in divmod(key, self.kinds))
+        rule = min(first.mixing, second.mixing, key=lambda name: (-self.rules[name].priority, name))
+        row = self.surfaces.count
+        self.surfaces.put(row, key, self.rules[rule].mix(first, second))
+        self._enter(key, row)
+        if 2 * self.surfaces.count > len(self.keys):
+            self._rehash()
 
     @kernel
     def surface_of(self, first: int, second: int) -> int:
+        """-1 for materials that never touch."""
         key = min(first, second) * self.kinds + max(first, second)
+        if self.keys[self.place_of(key)] != key:
+            self.learn(key)
         place = self.place_of(key)
-        row: int = self.rows[place] if self.keys[place] == key else self.learn(key)
+        row: int = self.rows[place]
         return row
 
 
@@ -113,6 +143,8 @@ class Skins(Table):
     solid: Ints
     pushes: Floats
     """0 for a shape of a one-way body, else 1."""
+    triggers: Ints
+    calls_back: Ints
     round: Floats
     grain: Vec3s
     grain_power: Floats
@@ -137,6 +169,8 @@ class Skins(Table):
             self.reach[i] = math.hypot(*collider.pose.position) + turning
             self.solid[i] = shape.role == "solid"
             self.pushes[i] = model.members[collider.body].solid
+            self.triggers[i] = shape.triggers or shape.role == "trigger"
+            self.calls_back[i] = material.callback is not None
             self.round[i] = type(shape.geometry).__name__ in _ROUND
             self._add_directions(i, collider, material)
         self.mixer = Mixer(list(kinds), model)

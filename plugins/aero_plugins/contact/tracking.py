@@ -7,17 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aero_core import Contact
+from aero_core import PluginError
 from aero_core.kernels import (
+    TINY,
     ZERO,
     Floats,
-    Ints,
     Record,
-    Table,
     Vec3,
-    Vec3s,
     add_at,
-    columns_of,
     cross,
     dot,
     each,
@@ -31,51 +28,15 @@ from aero_core.kernels import (
     slot,
     where,
 )
-from aero_core.plugin import Bodies, Collider, Collision, ContactPoints, Model
+from aero_core.plugin import Bodies, Collider, Collision, ContactPoints, Meeting, Model, Surface
+from aero_plugins.contact.contacts import TOUCH, Contacts, Touches
 from aero_plugins.contact.surfaces import Skins, Surfaces
 
-TOUCH = 1e-9
-"""A gap under which two shapes touch, m."""
+NEAR = 1e-6
+"""A gap under which users are told that two shapes touch, m."""
 _ROOM = 0.01
 """The margin of a collider at rest, as a share of its size."""
 _ALONG_THE_NORMAL = math.cos(math.radians(18.0))
-
-
-class Contacts(Table):
-    """Points that touch or soon may, sorted by pair. Vectors are in world axes, and act on b."""
-
-    first: Ints
-    second: Ints
-    body_a: Ints
-    body_b: Ints
-    surface: Ints
-    normal: Vec3s
-    lever_a: Vec3s
-    lever_b: Vec3s
-    gap: Floats
-    forgiven: Floats
-    """The part of an overlap that no force has caused, and that must give back no energy."""
-    older: Ints
-    """Its row in the table of the step before, or -1."""
-    force: Floats
-    friction: Vec3s
-    torque: Vec3s
-    """The last step's means, from which the solvers start."""
-    slip: Vec3s
-    """Sliding that is still to be taken back, m."""
-    sliding: Ints
-    closing: Floats
-    """The speed of approach when the step began."""
-    incoming: Ints
-    """1 if the step is to end at an impact here, so that it is left to `Impacts`."""
-    pressed: Ints
-    lead: Floats
-    lead_friction: Vec3s
-    lead_torque: Vec3s
-    """The impulses that kept the gap from closing during the step."""
-
-
-Contacts.saved = ("count", *columns_of(Contacts))
 
 
 class Tracker(Record):
@@ -85,8 +46,11 @@ class Tracker(Record):
     surfaces: Surfaces
     found: ContactPoints
     tables: list[Contacts]
+    touches: Touches
     current: int
     margin: Floats
+    jumped: bool
+    """Whether something other than a step has moved the bodies since the last detection."""
     stick_speed: float
     roll_speed: float
 
@@ -103,7 +67,8 @@ class Tracker(Record):
         room = 64 + 6 * len(colliders)
         self.found = ContactPoints(capacity=room)
         self.tables = [Contacts(capacity=room), Contacts(capacity=room)]
-        self.current = 0
+        self.current, self.jumped, self.colliders = 0, False, colliders
+        self.touches = Touches(len(colliders))
         self.margin = np.zeros(len(colliders))
         self.stick_speed = model.setting("stick_speed")
         self.roll_speed = model.setting("roll_speed")
@@ -161,11 +126,21 @@ class Tracker(Record):
                 stop < found.count and found.first[stop] == first and found.second[stop] == second
             ):
                 stop += 1
-            if skins.solid[first] * skins.solid[second] > 0:
-                begun = new.count
-                self.take(start, stop)
+            surface, begun = self.surface_of(start, stop), new.count
+            if surface >= 0:
+                self.take(start, stop, surface)
                 older = self.match(begun, older)
+            if skins.triggers[first] + skins.triggers[second] > 0:
+                self.note_touch(start, stop, begun)
             start = stop
+
+    @slot
+    @kernel
+    def note_touch(self, start: int, stop: int, begun: int) -> None:
+        new, found = self.other(), self.found
+        for k in range(start, stop):
+            if found.gap[k] <= NEAR or (begun < new.count and new.pressed[begun + k - start] > 0):
+                self.touches.add(found.first[k], found.second[k])
 
     @kernel
     def detect(self) -> None:
@@ -173,12 +148,46 @@ class Tracker(Record):
         self.current = 1 - self.current
 
     @kernel
-    def take(self, start: int, stop: int) -> None:
+    def surface_of(self, start: int, stop: int) -> int:
+        """For one pair's points in `found`: their row of `surfaces`, or -1 if they do not act."""
+        skins, first, second = self.skins, self.found.first[start], self.found.second[start]
+        if skins.solid[first] * skins.solid[second] == 0:
+            return -1
+        if skins.calls_back[first] + skins.calls_back[second] > 0:
+            return self.ask(start, stop)
+        return skins.mixer.surface_of(skins.material[first], skins.material[second])
+
+    @slot
+    def ask(self, start: int, stop: int) -> int:
+        """Put the pair's deepest point to its materials' callbacks, and then to the mixing rule."""
+        found, mixer = self.found, self.skins.mixer
+        k = start + int(found.gap[start:stop].argmin())
+        pair = self.colliders[found.first[k]], self.colliders[found.second[k]]
+        for sign, (own, other) in ((1.0, pair), (-1.0, pair[::-1])):
+            if own.shape.material.callback is None:
+                continue
+            place = found.point[k].parts(), (sign * found.normal[k]).parts(), -float(found.gap[k])
+            answer = own.shape.material.callback(
+                Meeting(own.shape, other.shape, own.body_name, other.body_name, *place)
+            )
+            if isinstance(answer, Surface):
+                return mixer.supplied(answer, self.tables)
+            if answer is False:
+                return -1
+            if answer is not None:
+                raise PluginError(
+                    f"the callback of material {own.shape.material.name!r} returned {answer!r}, "
+                    "not False, None or a Surface"
+                )
+        kinds = self.skins.material
+        return mixer.surface_of(int(kinds[found.first[k]]), int(kinds[found.second[k]]))
+
+    @kernel
+    def take(self, start: int, stop: int, surface: int) -> None:
         """Append one pair's points."""
         new, found, skins = self.other(), self.found, self.skins
         first, second = found.first[start], found.second[start]
         a, b = skins.body[first], skins.body[second]
-        surface = skins.mixer.surface_of(skins.material[first], skins.material[second])
         for k in range(start, stop):
             i = new.count
             new.count += 1
@@ -190,32 +199,64 @@ class Tracker(Record):
             new.lever_b[i] = found.point[k] + half - self.bodies.position[b]
             new.older[i], new.force[i], new.sliding[i], new.incoming[i] = -1, 0.0, 0, 0
             new.friction[i], new.torque[i], new.slip[i] = ZERO, ZERO, ZERO
+            new.sliding_speed[i] = 0.0
             new.pressed[i], new.forgiven[i] = 0, min(found.gap[k], 0.0)
 
     @kernel
     def match(self, start: int, older: int) -> int:
-        """Give each old point of the last pair to the nearest new one. Returns the next old row."""
-        old, new, skins = self.now(), self.other(), self.skins
-        first, second = new.first[start], new.second[start]
-        key = first * skins.count + second
-        while older < old.count and old.first[older] * skins.count + old.second[older] < key:
+        """Give the old points of the last pair to new ones. Returns the next old row."""
+        old, new, count = self.now(), self.other(), self.skins.count
+        key = new.first[start] * count + new.second[start]
+        while older < old.count and old.first[older] * count + old.second[older] < key:
             older += 1
-        on_a = skins.size[first] < skins.size[second]  # Points move least on the smaller shape.
-        near = 0.5 * min(skins.size[first], skins.size[second])
-        while older < old.count and old.first[older] == first and old.second[older] == second:
-            was = old.lever_a[older] if on_a else old.lever_b[older]
-            best, least = -1, near * near
-            for i in range(start, new.count):
-                moved = (new.lever_a[i] if on_a else new.lever_b[i]) - was
-                if dot(moved, moved) <= least:
-                    best, least = i, dot(moved, moved)
-            if best >= 0 and (new.older[best] < 0 or old.force[older] > new.force[best]):
-                new.older[best], new.force[best] = older, old.force[older]
-                new.friction[best], new.torque[best] = old.friction[older], old.torque[older]
-                new.slip[best], new.sliding[best] = old.slip[older], old.sliding[older]
-                new.forgiven[best] = old.forgiven[older]
-            older += 1
-        return older
+        stop = older
+        while stop < old.count and old.first[stop] * count + old.second[stop] == key:
+            stop += 1
+        widest = -math.inf
+        for loaded in range(1, -1, -1):  # Those that carry a load choose first.
+            for k in range(older, stop):
+                if int(old.pressed[k] > 0 or old.force[k] > 0.0) == loaded:
+                    i = self.nearest(k, start)
+                    if i >= 0:
+                        self.inherit(i, k)
+                        widest = max(widest, new.gap[i]) if old.pressed[k] > 0 else widest
+        for i in range(start, new.count):  # Close points can swap, so a pair closes by its gaps.
+            new.pressed[i] = new.gap[i] <= widest
+        return stop
+
+    @kernel
+    def nearest(self, older: int, start: int) -> int:
+        """The nearest new point that faces the same way and has no predecessor yet, or -1."""
+        old, new, size = self.now(), self.other(), self.skins.size
+        size_a, size_b = size[old.first[older]], size[old.second[older]]
+        # Points move least on the smaller shape.
+        levers = new.lever_a if size_a < size_b else new.lever_b
+        was = old.lever_a[older] if size_a < size_b else old.lever_b[older]
+        best, least = -1, 0.25 * min(size_a, size_b) ** 2
+        for i in range(start, new.count):
+            distance = dot(levers[i] - was, levers[i] - was)
+            if (
+                distance <= least
+                and new.older[i] < 0
+                and dot(new.normal[i], old.normal[older]) > 0.9
+            ):
+                best, least = i, distance
+        return best
+
+    @kernel
+    def inherit(self, i: int, older: int) -> None:
+        old, new = self.now(), self.other()
+        new.older[i], new.force[i] = older, old.force[older]
+        new.friction[i], new.torque[i] = old.friction[older], old.torque[older]
+        new.slip[i], new.sliding[i] = old.slip[older], old.sliding[older]
+        new.sliding_speed[i] = old.sliding_speed[older]
+        jump = min(new.gap[i], 0.0) - min(old.gap[older], 0.0) if self.jumped else 0.0
+        new.forgiven[i] = old.forgiven[older] + min(jump, 0.0)
+
+    @kernel
+    def smaller_size(self, contacts: Contacts, i: int) -> float:
+        size: float = min(self.skins.size[contacts.first[i]], self.skins.size[contacts.second[i]])
+        return size
 
     @kernel
     def parting(self, contacts: Contacts, i: int) -> Vec3:
@@ -236,7 +277,9 @@ class Tracker(Record):
         surface, surfaces = contacts.surface[i], self.surfaces
         sliding = contacts.sliding[i] > 0
         mu: float = where(sliding, surfaces.friction[surface], surfaces.static_friction[surface])
-        return mu
+        peak = surfaces.peak_speed[surface]
+        speed = contacts.sliding_speed[i]
+        return mu * where(peak > 0.0, speed * peak / (speed * speed + peak * peak + TINY), 1.0)
 
     @slot
     @kernel
@@ -309,24 +352,3 @@ class Tracker(Record):
         self.bodies.push(b, contacts.lever_b[i], force * on_b)
         add_at(self.bodies.torque, a, torque * -on_a)
         add_at(self.bodies.torque, b, torque * on_b)
-
-    def listed(self) -> list[Contact]:
-        """What touches at the poses in `bodies`, which are those of `now`; triggers come last."""
-        now, found, skins = self.now(), self.found, self.skins
-        touching = (now.gap[: now.count] <= 1000 * TOUCH) | (now.force[: now.count] > 0)
-        contacts = []
-        for i in np.flatnonzero(touching).tolist():
-            normal, gap = now.normal[i], float(now.gap[i])
-            point = self.bodies.position[now.body_a[i]] + now.lever_a[i] + 0.5 * gap * normal
-            force = float(now.force[i]) * normal + now.friction[i]
-            names = self.names[now.body_a[i]], self.names[now.body_b[i]]
-            wrench = force.parts(), now.torque[i].parts()
-            contacts.append(Contact(*names, point.parts(), normal.parts(), -gap, *wrench))
-        if not skins.solid.all():
-            self.collision.detect(self.bodies, np.zeros(skins.count), found)
-            ends = found.first[: found.count], found.second[: found.count]
-            for i in np.flatnonzero(skins.solid[ends[0]] * skins.solid[ends[1]] == 0).tolist():
-                names = self.names[skins.body[ends[0][i]]], self.names[skins.body[ends[1][i]]]
-                place = found.point[i].parts(), found.normal[i].parts(), -float(found.gap[i])
-                contacts.append(Contact(*names, *place, ZERO.parts(), ZERO.parts()))
-        return contacts

@@ -1,0 +1,45 @@
+"""What a simulation reports of itself."""
+
+from __future__ import annotations
+
+import attrs
+
+
+@attrs.frozen(kw_only=True)
+class Summary:
+    """What a simulation runs on, and what it has done so far.
+
+    Attributes:
+        compiled: Whether the step loop is machine code.
+        python_parts: What such a loop calls in Python.
+        steps: Steps of `dt`, or the accepted steps of an adaptive integrator.
+        internal_steps: The same, counting each part of a subdivided step and each impact.
+        subdivided_steps: The steps that had to be taken in shorter parts.
+        rejected_steps: Tries that missed the tolerance or did not converge.
+        forced_steps: Steps over the tolerance, taken because of `min_dt`.
+        early_bounces: Bounces taken at the start of their step, not at their instant.
+        rebuilds: How often edits have made it rebuild its model.
+        wall_time: Seconds spent stepping, without `compile_time`.
+        worst_gap: The widest that any joint has stood open after a step, in m or rad.
+    """
+
+    backend: str
+    integrator: str
+    coordinates: str
+    contact: str | None
+    collision: str | None
+    compiled: bool
+    python_parts: tuple[str, ...]
+    steps: int
+    internal_steps: int
+    subdivided_steps: int
+    rejected_steps: int
+    forced_steps: int
+    early_bounces: int
+    force_evaluations: int
+    rebuilds: int
+    wall_time: float
+    compile_time: float
+    initial_energy: float
+    energy: float
+    worst_gap: float

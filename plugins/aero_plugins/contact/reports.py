@@ -1,0 +1,101 @@
+"""What Python asks of a tracker: lists for the user, and a start for the next after an edit."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from aero_core import Contact
+from aero_core.kernels import ZERO, storage_of
+from aero_core.plugin import ContactModel
+from aero_plugins.contact.tracking import NEAR, Tracker
+
+
+class Tracking(ContactModel):
+    """A contact model with a tracker."""
+
+    tracker: Tracker
+
+    def take_over(self, old: ContactModel) -> None:
+        self.early_bounces = old.early_bounces
+        if isinstance(old, Tracking) and type(self).__name__ == type(old).__name__:
+            _take_over(self.tracker, old.tracker)
+
+    def forget_touches(self) -> None:
+        self.tracker.touches.clear()
+
+    def touched(self) -> list[tuple[str, str]]:
+        pairs, colliders = self.tracker.touches.pairs, self.tracker.colliders
+        met = zip(
+            pairs.first[: pairs.count].tolist(), pairs.second[: pairs.count].tolist(), strict=True
+        )
+        both_ways = (ends for pair in met for ends in (pair, pair[::-1]))
+        triggers = self.tracker.skins.triggers
+        return list(
+            dict.fromkeys(
+                (colliders[a].body_name, colliders[b].body_name)
+                for a, b in both_ways
+                if triggers[a]
+            )
+        )
+
+
+def _take_over(tracker: Tracker, old: Tracker) -> None:
+    """Start from the contacts of a tracker of the same world before it was edited."""
+    index = {key: i for i, key in enumerate(_identities(tracker))}
+    rows = np.array([index.get(key, -1) for key in _identities(old)], dtype=np.int64)
+    was, now = old.now(), tracker.now()
+    first, second = rows[was.first[: was.count]], rows[was.second[: was.count]]
+    kept = np.flatnonzero((first >= 0) & (first < second))
+    kept = kept[np.lexsort((second[kept], first[kept]))]
+    now.reserve(len(kept))
+    now.count = count = len(kept)
+    for name in (
+        "normal",
+        "lever_a",
+        "lever_b",
+        "gap",
+        "forgiven",
+        "force",
+        "friction",
+        "torque",
+        "slip",
+        "sliding",
+    ):
+        storage_of(getattr(now, name))[:count] = storage_of(getattr(was, name))[kept]
+    now.first[:count], now.second[:count] = first[kept], second[kept]
+    now.body_a[:count], now.body_b[:count] = (
+        tracker.skins.body[first[kept]],
+        tracker.skins.body[second[kept]],
+    )
+
+
+def _identities(tracker: Tracker) -> Iterator[tuple[str, int]]:
+    """Each collider's body, and its place among that body's."""
+    for name, group in itertools.groupby(collider.body_name for collider in tracker.colliders):
+        yield from ((name, k) for k, _ in enumerate(group))
+
+
+def listed(tracker: Tracker) -> list[Contact]:
+    """What touches at the poses in `bodies`, which are those of `now`; triggers come last."""
+    now, found, skins = tracker.now(), tracker.found, tracker.skins
+    touching = (now.gap[: now.count] <= NEAR) | (now.force[: now.count] > 0)
+    contacts = []
+    for i in np.flatnonzero(touching).tolist():
+        normal, gap = now.normal[i], float(now.gap[i])
+        point = tracker.bodies.position[now.body_a[i]] + now.lever_a[i] + 0.5 * gap * normal
+        force = float(now.force[i]) * normal + now.friction[i]
+        names = tracker.names[now.body_a[i]], tracker.names[now.body_b[i]]
+        wrench = force.parts(), now.torque[i].parts()
+        trigger = any(tracker.colliders[end[i]].shape.triggers for end in (now.first, now.second))
+        contacts.append(Contact(*names, point.parts(), normal.parts(), -gap, *wrench, trigger))
+    if not skins.solid.all():
+        tracker.collision.detect(tracker.bodies, np.zeros(skins.count), found)
+        ends = found.first[: found.count], found.second[: found.count]
+        for i in np.flatnonzero(skins.solid[ends[0]] * skins.solid[ends[1]] == 0).tolist():
+            names = tracker.names[skins.body[ends[0][i]]], tracker.names[skins.body[ends[1][i]]]
+            place = found.point[i].parts(), found.normal[i].parts(), -float(found.gap[i])
+            contacts.append(Contact(*names, *place, ZERO.parts(), ZERO.parts(), trigger=True))
+    return contacts

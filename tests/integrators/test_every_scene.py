@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import aero_core as aero
+from aero_plugins.integrators.generalized_alpha import GeneralizedAlpha
 from integrator_support import ALL, COORDINATES, IMPLICIT, ORDERS, motion, particle
 from reference_problems import energy_drift, rod
 from sample_scenes import (
@@ -185,3 +186,15 @@ def test_uneven_steps_keep_generalized_alpha_second_order():
         return abs(run.position[-1, 0, 0] - math.cos(1))
 
     assert math.log2(error(0.04) / error(0.01)) / 2 == pytest.approx(2, abs=0.2)
+
+
+@compiled_only
+@pytest.mark.parametrize("method", [*IMPLICIT, GeneralizedAlpha(0)])
+def test_a_stiff_spring_rests_on_the_floor(method):
+    cubes = cube("lower", position=(0, 0, 0.1)), cube("upper", position=(0, 0, 0.5))
+    stiff = {"stiffness": 1e7, "damping": 1e4, "length": 0.4}
+    scene = on_floor(*cubes, forces=[aero.Force("strut", "spring", ("lower", "upper"), stiff)])
+    run = aero.Simulation(scene, integrator=method, dt=0.01).run(1.0)
+    # Contact comes after the smooth step, in which the upper cube falls by up to g h².
+    assert run.position[:, 1, 2] == pytest.approx(0.5, abs=3 * G * 0.01**2)
+    assert np.abs(run.velocity).max() < 3 * G * 0.01

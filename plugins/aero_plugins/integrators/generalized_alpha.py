@@ -10,9 +10,9 @@ from collections.abc import Mapping
 
 from aero_core import InputError
 from aero_core.hooks import hookimpl
-from aero_core.kernels import Floats, kernel
+from aero_core.kernels import Floats, kernel, slot
 from aero_core.plugin import System
-from aero_plugins.integrators.newton import Implicit, reached
+from aero_plugins.integrators.newton import Implicit
 
 _MOST_GROWTH = 4.0
 """After a step that was shorter by more than this factor, its memory is mostly noise."""
@@ -50,43 +50,54 @@ class GeneralizedAlpha(Implicit):
         self.spectral_radius = float(radius)
 
     @kernel
-    def recalled(
-        self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats, lag: float
-    ) -> tuple[Floats, Floats, float]:
-        """v', and a as `past` + `lean` v₁'. It stands for v' at t + `lag` h."""
-        n = len(v)
-        if len(memory) > 0 and h <= _MOST_GROWTH * memory[2 * n]:
-            rate = memory[0:n]
-            return rate, rate + h / memory[2 * n] * (memory[n : 2 * n] - rate), 0.0
-        # A start from a = v' damps, but costs an order if it recurs, as samples can make it do.
-        lean = lag if len(memory) > 0 else 0.0
-        rate = system.acceleration(t, q, v)
-        return rate, (1.0 - lean) * rate, lean
-
-    @kernel
     def step(
         self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats
     ) -> tuple[Floats, Floats, Floats]:
         n, radius = len(v), self.spectral_radius
+        if len(memory) == 0:
+            return self.start(system, t, q, v, h, 1.0 / (1.0 + radius))
+        if h > _MOST_GROWTH * memory[2 * n]:  # Samples can cause this at every other step.
+            return self.start(system, t, q, v, h, 0.5)
         alpha_m, alpha_f = (2.0 * radius - 1.0) / (radius + 1.0), radius / (radius + 1.0)
         gamma = 0.5 + alpha_f - alpha_m
-        beta = 0.25 * (gamma + 0.5) * (gamma + 0.5)
-        rate, past, lean = self.recalled(system, t, q, v, h, memory, alpha_m - alpha_f)
-        # a₁ = known + share v₁', so that v₁ = start + kick v₁' and the step is moved + span v₁.
-        known = (alpha_f * rate - alpha_m * past) / (1.0 - alpha_m)
-        share = (1.0 - alpha_f - alpha_m * lean) / (1.0 - alpha_m)
-        start = v + h * ((1.0 - gamma) * past + gamma * known)
-        kick = h * ((1.0 - gamma) * lean + gamma * share)
-        span = h * h * ((0.5 - beta) * lean + beta * share) / kick
-        moved = h * v + h * h * ((0.5 - beta) * past + beta * known) - span * start
-        w = self.stage.solve(system, t + h, q, v, moved, span, start, kick)
-        q1 = reached(system, q, moved + span * w)
-        v1 = system.hold(q1, w)
-        kept = self.zeros(2 * n + 1)
-        kept[0:n] = (v1 - start) / kick
-        kept[n : 2 * n] = known + share * kept[0:n]
-        kept[2 * n] = h
-        return q1, v1, kept
+        span = h * 0.25 * (gamma + 0.5) * (gamma + 0.5) / gamma  # h β / γ
+        # a stands for v' at t + (αm - αf) h, so their difference is in proportion to the step.
+        rate = memory[0:n]
+        a = rate + h / memory[2 * n] * (memory[n : 2 * n] - rate)
+        # a₁ = known + share v₁', so that v₁ = base + kick v₁' and the step is moved + span v₁.
+        known = (alpha_f * rate - alpha_m * a) / (1.0 - alpha_m)
+        share = (1.0 - alpha_f) / (1.0 - alpha_m)
+        base, kick = v + h * ((1.0 - gamma) * a + gamma * known), h * gamma * share
+        moved = (h - span) * v + h * (0.5 * h - span) * a
+        q1, v1 = self.stage.end(system, t + h, q, v, moved, span, base, kick)
+        rate = (v1 - base) / kick
+        return q1, v1, self.remembered(rate, known + share * rate, h)
+
+    @slot
+    @kernel
+    def start(
+        self, system: System, t: float, q: Floats, v: Floats, h: float, gamma: float
+    ) -> tuple[Floats, Floats, Floats]:
+        """A step without memory: Newmark's with β = γ / 2, which damps for γ > 1/2.
+
+        Any other β overshoots in a stiff mode, and would gain energy where contact or a
+        controller makes every step a start.
+        """
+        rate = system.acceleration(t, q, v)
+        base, kick = v + h * (1.0 - gamma) * rate, h * gamma
+        q1, v1 = self.stage.end(system, t + h, q, v, 0.5 * h * v, 0.5 * h, base, kick)
+        rate1 = (v1 - base) / kick
+        lag = (self.spectral_radius - 1.0) / (self.spectral_radius + 1.0)  # αm - αf
+        return q1, v1, self.remembered(rate1, rate1 + lag * (rate1 - rate), h)
+
+    @kernel
+    def remembered(self, rate: Floats, a: Floats, h: float) -> Floats:
+        n = len(rate)
+        memory = self.zeros(2 * n + 1)
+        memory[0:n] = rate
+        memory[n : 2 * n] = a
+        memory[2 * n] = h
+        return memory
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from aero_core.hooks import hookimpl
 from aero_core.kernels import Floats, kernel
 from aero_core.plugin import System
-from aero_plugins.integrators.newton import Implicit, reached
+from aero_plugins.integrators.newton import Implicit
 
 
 class ImplicitEuler(Implicit):
@@ -20,9 +20,8 @@ class ImplicitEuler(Implicit):
     def step(
         self, system: System, t: float, q: Floats, v: Floats, h: float, memory: Floats
     ) -> tuple[Floats, Floats, Floats]:
-        v1 = self.stage.solve(system, t + h, q, v, self.zeros(len(v)), h, v, h)
-        q1 = reached(system, q, h * v1)
-        return q1, system.hold(q1, v1), memory
+        q1, v1 = self.stage.end(system, t + h, q, v, self.zeros(len(v)), h, v, h)
+        return q1, v1, memory
 
 
 @hookimpl

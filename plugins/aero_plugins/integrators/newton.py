@@ -68,6 +68,23 @@ class Stage(Record):
         system.failed = True
         return w
 
+    @kernel
+    def end(
+        self,
+        system: System,
+        t: float,
+        q: Floats,
+        guess: Floats,
+        moved: Floats,
+        span: float,
+        start: Floats,
+        kick: float,
+    ) -> tuple[Floats, Floats]:
+        """x and w, for a method whose stage is the end of its step."""
+        w = self.solve(system, t, q, guess, moved, span, start, kick)
+        x = reached(system, q, moved + span * w)
+        return x, system.hold(x, w)
+
 
 class Implicit(Integrator):
     """A method with one implicit stage."""

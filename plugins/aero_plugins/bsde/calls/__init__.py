@@ -1,0 +1,1 @@
+"""The functions of the API, by what they act on."""

@@ -1,0 +1,224 @@
+"""A solid: its flags and its drives, and the body and the force that stand for it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import attrs
+
+from aero_core import Body, Force, InputError, Shape
+from aero_core.kernels import Vec3, dot, norm, unit
+from aero_plugins.bsde import constants as c
+from aero_plugins.bsde.arguments import ZERO, Values, Vector
+from aero_plugins.bsde.matter import Matter, with_parameter
+
+CURVE_RULE = "peaked-product"
+_SCENERY = c.BSDE_SOLID_PLANE, c.BSDE_SOLID_BSP
+_FLAGS = "nospin", "nomove", "nogravity", "static", "semistatic", "fluid", "nonsolid", "trigger"
+
+
+class Solid(Matter):
+    def __init__(self, body: Body, kind: int, handle: int = 0) -> None:
+        self._spins_when_driven = body.motion == "kinematic"
+        """A loaded kinematic body may turn, which BSDE's semistatic ones do not."""
+        super().__init__(body, kind)
+        self.name, self.handle = body.name, handle
+        self.hidden = self.destroyed = False
+        self.contact_power = math.inf
+        self.thrust: Force | None = None
+        self.contact_velocity = self._stride = ZERO
+        self._curved = False
+        self._roles_of: Body | None = None
+
+    @classmethod
+    def of(cls, name: str, kind: int, shape: Shape, handle: int = 0) -> Solid:
+        """What has no mass starts static."""
+        mass = 0.0 if kind in _SCENERY else shape.effective_mass
+        body = Body(name, [shape], mass=mass, motion="dynamic" if mass else "fixed")
+        return cls(body, kind, handle)
+
+    def part(self, *, friction_curve: bool) -> Body:
+        """The body to simulate, but for its motion. It is the same object until it changes."""
+        if self._part is None or self._curved != friction_curve:
+            self._curved = friction_curve
+            special = friction_curve or any(self._stride) or self.fluid
+            made = self._finished_shapes() if special else self.body.shapes
+            rotates = self.body.rotates if self.static else self.turns
+            same = made is self.body.shapes and rotates == self.body.rotates
+            self._part = (
+                self.body if same else attrs.evolve(self.body, shapes=made, rotates=rotates)
+            )
+        return self._part
+
+    def _finished_shapes(self) -> list[Shape]:
+        surface: dict[str, Any] = {"mixing": CURVE_RULE} if self._curved else {}
+        if any(self._stride):
+            # Feet run backwards.
+            surface |= {"surface_velocity": (-Vec3(*self._stride)).parts(), "surface_axes": "world"}
+        made = []
+        for shape in self._with_material(**surface):
+            if shape.role == "fluid" and shape.triggers:
+                made.append(attrs.evolve(shape, triggers=False))
+                shape = attrs.evolve(shape, role="trigger", triggers=False)
+            made.append(shape)
+        return made
+
+    @property
+    def turns(self) -> bool:
+        return super().turns and (self.body.motion == "dynamic" or self._spins_when_driven)
+
+    @property
+    def is_free(self) -> bool:
+        """Whether forces can move or turn it."""
+        return not (self.nomove and self.nospin) and self.body.motion == "dynamic"
+
+    @property
+    def flags(self) -> int:
+        return sum(getattr(self, name) << bit for bit, name in enumerate(_FLAGS))
+
+    def _switch(self, field: str, value: bool) -> None:
+        if getattr(self.body, field) != value:
+            self._edit(**{field: value})
+
+    @property
+    def nospin(self) -> bool:
+        return not self.turns
+
+    @nospin.setter
+    def nospin(self, value: bool) -> None:
+        self._switch("rotates", not value)
+
+    @property
+    def nomove(self) -> bool:
+        return not self.body.translates or self.body.motion != "dynamic"
+
+    @nomove.setter
+    def nomove(self, value: bool) -> None:
+        self._switch("translates", not value)
+
+    @property
+    def nogravity(self) -> bool:
+        return not self.body.gravity or self.body.motion != "dynamic"
+
+    @nogravity.setter
+    def nogravity(self, value: bool) -> None:
+        self._switch("gravity", not value)
+
+    @property
+    def nonsolid(self) -> bool:
+        return not self.body.solid
+
+    @nonsolid.setter
+    def nonsolid(self, value: bool) -> None:
+        self._switch("solid", not value)
+
+    @property
+    def static(self) -> bool:
+        return self.body.motion == "fixed"
+
+    @static.setter
+    def static(self, value: bool) -> None:
+        if value == self.static:
+            return
+        if not value and not self._can_be_free:
+            raise InputError("a plane, a BSP or a solid without mass is static or semistatic")
+        self._edit(motion="fixed" if value else "dynamic")
+
+    @property
+    def semistatic(self) -> bool:
+        return self.body.motion == "kinematic"
+
+    @semistatic.setter
+    def semistatic(self, value: bool) -> None:
+        if value != self.semistatic:
+            released = "dynamic" if self._can_be_free else "fixed"
+            self._edit(motion="kinematic" if value else released)
+            self._spins_when_driven = False
+
+    @property
+    def _can_be_free(self) -> bool:
+        return self.mass > 0 and self.kind not in _SCENERY
+
+    def _roles(self) -> tuple[bool, bool]:
+        """Whether it is a fluid and whether a trigger. Each frame asks this of every solid."""
+        if self._roles_of is not self.body:
+            placed, self._roles_of = self.body.placed_shapes(), self.body
+            self._is_fluid = any(shape.role == "fluid" for shape in placed)
+            self._is_trigger = any(shape.triggers or shape.role == "trigger" for shape in placed)
+        return self._is_fluid, self._is_trigger
+
+    @property
+    def fluid(self) -> bool:
+        return self._roles()[0]
+
+    @fluid.setter
+    def fluid(self, value: bool) -> None:
+        if value == self.fluid:
+            return
+        if value and not (self.volume or self.kind == c.BSDE_SOLID_PLANE):
+            raise InputError("a fluid needs a volume to fill")
+        self._edit(shapes=self._shapes_with(_melted if value else _frozen))
+
+    @property
+    def trigger(self) -> bool:
+        return self._roles()[1]
+
+    @trigger.setter
+    def trigger(self, value: bool) -> None:
+        def marked(shape: Shape) -> Shape:
+            role = "visual" if shape.role == "trigger" else shape.role
+            return attrs.evolve(shape, triggers=value, role=role)
+
+        if value != self.trigger:
+            self._edit(shapes=self._shapes_with(marked))
+
+    @property
+    def acceleration(self) -> Values:
+        return self._thrust_of("world_acceleration")
+
+    @acceleration.setter
+    def acceleration(self, values: Vector) -> None:
+        self._drive(values, self.local_thrust)
+
+    @property
+    def local_thrust(self) -> Values:
+        return self._thrust_of("acceleration")
+
+    @local_thrust.setter
+    def local_thrust(self, values: Vector) -> None:
+        self._drive(self.acceleration, values)
+
+    def _thrust_of(self, parameter: str) -> Values:
+        values: Values = self.thrust.parameters.get(parameter, ZERO) if self.thrust else ZERO
+        return values
+
+    def _drive(self, world: Values, local: Values) -> None:
+        if (world, local) != (self.acceleration, self.local_thrust):
+            name = self.thrust.name if self.thrust else f"{self.name} thrust"
+            parameters = {"world_acceleration": world, "acceleration": local}
+            driven = any(world) or any(local)
+            self.thrust = Force(name, "thrust", [self.name], parameters) if driven else None
+
+    def pace(self, duration: float) -> None:
+        """Set the speed s of its surface for a frame, so that (s² - v²) / 2 <= power × duration."""
+        if self.contact_velocity == self._stride == ZERO:
+            return
+        wanted = Vec3(*self.contact_velocity)
+        speed = max(0.0, dot(Vec3(*self.velocity), unit(wanted)))
+        most = math.sqrt(speed * speed + 2 * self.contact_power * duration)
+        stride = wanted if norm(wanted) <= most else unit(wanted) * most
+        walked = stride.parts() if self.contact_power else ZERO
+        if walked != self._stride:
+            self._stride, self._part = walked, None
+
+
+def _melted(shape: Shape) -> Shape:
+    """A `damping` of 1 gives the part density / mass of BSDE's drag rate."""
+    if shape.role != "solid":
+        return shape
+    return attrs.evolve(shape, role="fluid", material=with_parameter(shape.material, "damping", 1))
+
+
+def _frozen(shape: Shape) -> Shape:
+    return attrs.evolve(shape, role="solid") if shape.role == "fluid" else shape

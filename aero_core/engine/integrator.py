@@ -105,7 +105,7 @@ class StepControl(Record):
         # error = C h^p, so this factor aims at 0.9^p of the tolerance.
         factor = min(5.0, max(0.2, 0.9 * max(error, 1e-30) ** (-1.0 / error_order)))
         # A step that was cut short to land on an instant is no reason to shorten the next.
-        if h >= self.proposal or factor < 1.0:
+        if factor < 1.0 or factor * h > self.proposal:
             self.proposal = max(min(factor * h, self.longest), self.shortest)
         if error > 1.0 and h <= self.shortest:
             self.forced += 1

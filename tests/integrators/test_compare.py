@@ -55,6 +55,7 @@ def test_an_error_of_orientation_is_an_angle():
     scene = particle("constant", {"torque": (0, 0, 1)})
     (trial,) = compare(scene, "euler", dt=0.1).trials
     assert trial.error == pytest.approx(0.05)  # θ = t² / 2, of which Euler misses h t / 2.
+    assert trial.energy_drift < 1e-12  # The torque's work is no drift.
 
 
 def test_objects_labels_and_tolerances():

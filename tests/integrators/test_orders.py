@@ -8,7 +8,7 @@ import pytest
 
 import aero_core as aero
 from aero_core.plugin import RungeKutta
-from integrator_support import COORDINATES, ORDERS, needs_scipy
+from integrator_support import COORDINATES, ORDERS, needs_scipy, particle
 from order_study import STEPS, end, order_of, reference
 
 
@@ -87,3 +87,10 @@ def test_a_tableau_meets_the_conditions_of_its_order_and_no_more(name):
 def test_a_bad_tableau_is_refused(tableau, cause):
     with pytest.raises(aero.InputError, match=cause):
         RungeKutta(order=2, **tableau)
+
+
+@pytest.mark.parametrize("first", [1e-3, 0.026, 0.07])
+def test_an_easy_run_comes_to_one_step_a_sample(first):
+    simulation = aero.Simulation(particle("constant", v=1.0), integrator="rk45", dt=first)
+    simulation.run(2.0, 0.1)
+    assert simulation.summary.steps <= 20 + 4

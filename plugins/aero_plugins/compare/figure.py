@@ -40,7 +40,7 @@ def drawn(comparison: Comparison) -> Figure:
     time.set(title="Time and precision", xlabel=f"wall time (s), {comparison.backend} backend")
     convergence.set(title="Convergence", xlabel="mean step (s)")
     energy.set(title="Energy, at the setting in the legend", xlabel="time (s)")
-    energy.set(ylabel="|energy - energy at the start| (J)")
+    energy.set(ylabel="|energy - the reference's| (J)")
     for axes in figure.axes:
         _finish(axes)
     legend = figure.legend(lines, labels, loc="outside lower center", ncols=3, frameon=False)
@@ -64,7 +64,7 @@ def _energy(axes: Axes, trials: Sequence[Trial], style: dict[str, Any]) -> str:
     if not shown:
         return ""
     trial = shown[len(shown) // 2]
-    drift = np.abs(trial.energy - trial.energy[0])
+    drift = np.abs(trial.energy_error)
     visible = np.isfinite(drift) & (drift > 0)
     axes.plot(trial.time[visible], drift[visible], markevery=0.1, linewidth=1, **style)
     return f", dt {trial.dt:.3g} s" if trial.dt else f", tolerance {trial.tolerance:.3g}"

@@ -37,11 +37,11 @@ class Trial:
         status: `diverged` if the run could not go on; `failed` if it was refused or raised.
         error: At the end, the largest error of a body's position (m) or orientation (rad).
         order: As the error and the mean step changed since this integrator's previous trial.
-        energy_drift: The largest difference of a sample's energy from the start's, J.
+        energy_drift: The largest difference of a sample's energy from the reference's, J.
         joint_gap: The widest that a joint stood open after a step, m or rad.
         wall_time: Seconds spent stepping, without compiling.
         message: Why it did not finish.
-        time, energy: The samples, as far as the run came.
+        time, energy_error: That difference at each sample, as far as the run came.
     """
 
     integrator: str
@@ -57,7 +57,7 @@ class Trial:
     wall_time: float | None = None
     message: str = ""
     time: Floats = attrs.field(factory=lambda: np.zeros(0), repr=False)
-    energy: Floats = attrs.field(factory=lambda: np.zeros(0), repr=False)
+    energy_error: Floats = attrs.field(factory=lambda: np.zeros(0), repr=False)
 
 
 _COLUMNS = [field.name for field in attrs.fields(Trial) if field.repr]

@@ -23,6 +23,7 @@ from aero_core import (
     State,
     Trajectory,
 )
+from aero_core.kernels import Floats, max_abs
 from aero_plugins.compare.methods import instance, labelled
 from aero_plugins.compare.results import Comparison, Trial
 
@@ -31,6 +32,8 @@ _STEP_COUNTS = (50, 100, 200, 400, 800)
 _TOLERANCES = (1e-4, 1e-6, 1e-8, 1e-10)
 _FIXED_SAMPLES, _ADAPTIVE_SAMPLES = 50, 8
 """A sample ends a step, so an adaptive run gets few."""
+_MOST_TIMINGS, _TOO_SHORT_TO_TIME = 5, 0.02
+"""A run of fewer seconds is repeated, and the best time counts."""
 _ROUNDING = 1e-14
 _UNCOMPROMISING = {
     "adaptive": True,
@@ -86,14 +89,14 @@ def compare(
         logging.getLogger("aero").warning("the tolerances have no effect: every step is fixed")
     unset = attrs.evolve(scene.settings, tolerance=None, adaptive=None)
     study = _Study(attrs.evolve(scene, settings=unset), duration, settings)
+    plan = [
+        (name, {"tolerance" if adaptive[name] else "dt": value})
+        for name in methods
+        for value in (tolerances if adaptive[name] else steps)
+    ]
+    tight = _positive("reference_tolerance", reference_tolerance)
     with _each_notice_once():
-        tight = _positive("reference_tolerance", reference_tolerance)
-        found = study.start(labelled(reference, registry), tight, steps[-1])
-        plan = [
-            (name, {"tolerance" if adaptive[name] else "dt": value})
-            for name in methods
-            for value in (tolerances if adaptive[name] else steps)
-        ]
+        found = study.start(labelled(reference, registry), tight, steps)
         for name, setting in plan:
             if progress:
                 progress(found)
@@ -109,70 +112,89 @@ class _Study:
     scene: Scene
     duration: float
     settings: dict[str, Any]
-    end: State = attrs.field(init=False)
-    """That of the reference run."""
+    truth: Trajectory = attrs.field(init=False)
+    """The reference run, with a sample wherever a trial has one."""
 
-    def start(self, reference: dict[str, Any], tolerance: float, finest: float) -> Comparison:
-        """Make the reference run, and a looser one to judge it by. `dt` is the step in contact."""
+    def interval(self, dt: float | None) -> float:
+        """The time between the samples of a trial: a whole number of steps, if those are fixed."""
+        if dt is None:
+            return self.duration / _ADAPTIVE_SAMPLES
+        return dt * max(1, round(self.duration / _FIXED_SAMPLES / dt))
+
+    def start(self, reference: dict[str, Any], tolerance: float, steps: list[float]) -> Comparison:
+        """Make the reference run, and a looser one to judge it by."""
         name, method = next(iter(reference.items()))
         if len(reference) > 1 or not _is_adaptive(method, {}):
             raise InputError(f"the reference must be one adaptive integrator, not {name}")
-        ends = []
-        for loose in (True, False):
-            step = min(finest, 1e-3) / (2 if loose else 4)
-            tight = {"tolerance": tolerance * (10 if loose else 1), "dt": step, "contact_dt": step}
-            settings: dict[str, Any] = self.settings | _UNCOMPROMISING | tight
-            simulation = Simulation(self.scene, integrator=method, **settings)
-            try:
-                run = simulation.run(self.duration, self.duration / _ADAPTIVE_SAMPLES)
-            except SimulationError as error:
-                message = f"there is no reference to compare with: {error}"
-                raise SimulationError(message, error.time, error.body) from error
-            ends.append(run[-1])
-        self.end, summary = ends[1], simulation.summary
-        trial = Trial(integrator=name, tolerance=tolerance, error=_distance(*ends))
+        shares = [np.arange(0, 1, self.interval(dt) / self.duration) for dt in (None, *steps)]
+        times = self.duration * np.unique(np.concatenate([*shares, [1.0]]).round(13))
+        step = min(*steps, 1e-3) / 4
+        _, looser = self.tight_run(method, 10 * tolerance, 2 * step, times[[0, -1]])
+        simulation, self.truth = self.tight_run(method, tolerance, step, times)
+        error = _distance(looser[-1], self.truth[-1])
+        trial = Trial(integrator=name, tolerance=tolerance, error=error)
         return Comparison(
             trials=(),
-            reference=_measured(trial, simulation, run),
+            reference=self.measured(trial, simulation, self.truth),
             duration=self.duration,
-            backend=summary.backend,
-            coordinates=summary.coordinates,
+            backend=simulation.summary.backend,
+            coordinates=simulation.summary.coordinates,
         )
+
+    def tight_run(
+        self, method: Any, tolerance: float, contact_step: float, times: Floats
+    ) -> tuple[Simulation, Trajectory]:
+        own = {"tolerance": tolerance, "dt": contact_step, "contact_dt": contact_step}
+        settings: dict[str, Any] = self.settings | _UNCOMPROMISING | own
+        simulation = Simulation(self.scene, integrator=method, **settings)
+        spans = np.diff(times, prepend=0.0)
+        try:
+            samples = [simulation.run(span, self.duration)[-1] for span in spans]
+        except SimulationError as error:
+            message = f"there is no reference to compare with: {error}"
+            raise SimulationError(message, error.time, error.body) from error
+        return simulation, Trajectory.of(self.scene, samples)
 
     def trial(self, name: str, method: Any, **own: Any) -> Trial:
         trial = Trial(integrator=name, dt=own.get("dt"), tolerance=own.get("tolerance"))
-        sample = self.duration / _ADAPTIVE_SAMPLES
-        if trial.dt:
-            sample = trial.dt * max(1, round(self.duration / _FIXED_SAMPLES / trial.dt))
         try:
             simulation = Simulation(self.scene, integrator=method, **self.settings, **own)
-            run = simulation.run(self.duration, sample)
+            return self.finished(trial, simulation)
         except SimulationError as error:
             trial = attrs.evolve(trial, status="diverged", message=str(error))
-            partial = error.trajectory
-            return (
-                _measured(trial, simulation, partial) if isinstance(partial, Trajectory) else trial
-            )
+            run = error.trajectory
+            return self.measured(trial, simulation, run) if isinstance(run, Trajectory) else trial
         except Exception as error:  # A method in the making must not cost the others their rows.
-            cause = (
-                str(error) if isinstance(error, AeroError) else f"{type(error).__name__}: {error}"
-            )
-            return attrs.evolve(trial, status="failed", message=cause)
-        return _measured(attrs.evolve(trial, error=_distance(run[-1], self.end)), simulation, run)
+            kind = "" if isinstance(error, AeroError) else f"{type(error).__name__}: "
+            return attrs.evolve(trial, status="failed", message=f"{kind}{error}")
 
+    def finished(self, trial: Trial, simulation: Simulation) -> Trial:
+        start, interval = simulation.snapshot(), self.interval(trial.dt)
+        run = simulation.run(self.duration, interval)
+        trial = self.measured(trial, simulation, run)
+        times = [simulation.summary.wall_time]
+        while len(times) < _MOST_TIMINGS and min(times) < _TOO_SHORT_TO_TIME:
+            simulation.restore(start)
+            simulation.run(self.duration, interval)
+            times.append(simulation.summary.wall_time - sum(times))
+        return attrs.evolve(
+            trial,
+            error=_distance(run[-1], self.truth[-1]),
+            energy_drift=max_abs(trial.energy_error),
+            wall_time=min(times),
+        )
 
-def _measured(trial: Trial, simulation: Simulation, run: Trajectory) -> Trial:
-    summary, finished = simulation.summary, trial.status == "finished"
-    return attrs.evolve(
-        trial,
-        energy_drift=float(np.abs(run.energy - run.energy[0]).max()) if finished else None,
-        joint_gap=summary.worst_gap,
-        steps=summary.internal_steps,
-        force_evaluations=summary.force_evaluations,
-        wall_time=summary.wall_time,
-        time=run.time,
-        energy=run.energy,
-    )
+    def measured(self, trial: Trial, simulation: Simulation, run: Trajectory) -> Trial:
+        summary = simulation.summary
+        return attrs.evolve(
+            trial,
+            joint_gap=summary.worst_gap,
+            steps=summary.internal_steps,
+            force_evaluations=summary.force_evaluations,
+            wall_time=summary.wall_time,
+            time=run.time,
+            energy_error=run.energy - np.interp(run.time, self.truth.time, self.truth.energy),
+        )
 
 
 def _distance(a: State, b: State) -> float:

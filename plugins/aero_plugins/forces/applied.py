@@ -52,6 +52,7 @@ class Guided(ForceLaw):
     """`force` (N) on the first body, towards the point of the second, which feels nothing."""
 
     body_count = 2
+    conserves_momentum = False
     uses_velocity = False
     force: Floats
 

@@ -84,6 +84,7 @@ class FluidShapes(ForceLaw):
     defaults: ClassVar[Mapping[str, Any]] = dict.fromkeys(_RESISTANCES, 0.0) | {
         "current": (0, 0, 0)
     }
+    example: ClassVar[Mapping[str, Any]] = dict.fromkeys(_RESISTANCES, 0.5)
     drag: Floats
     damping: Floats
     angular_damping: Floats

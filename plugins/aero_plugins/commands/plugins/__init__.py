@@ -1,4 +1,4 @@
-"""List the installed plugins, and why any of them cannot be used."""
+"""List the installed plugins, check one, or start a new one."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ import aero_core as aero
 from aero_core.hooks import MissingExtra, hookimpl
 from aero_plugins.commands.arguments import AsJson
 from aero_plugins.commands.output import keeping_stdout_clean, print_json, print_table
+from aero_plugins.commands.plugins.check import check
+from aero_plugins.commands.plugins.new import new
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
@@ -33,6 +35,10 @@ def list_plugins(context: typer.Context, as_json: AsJson = False) -> None:
     columns = ("kind", "name", "distribution", "version")
     lines = [[*(row[column] or "" for column in columns), _status(row)] for row in rows]
     print_table([(*columns, "status"), *lines])
+
+
+app.command("check")(check)
+app.command("new")(new)
 
 
 def _survey(registry: aero.Registry) -> list[dict[str, Any]]:

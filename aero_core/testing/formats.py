@@ -1,0 +1,236 @@
+"""The checks of a file format.
+
+A format that reads but does not write gives the content of a small file as its attribute `example`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import random
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import attrs
+
+from aero_core.errors import FileError, InputError, choices
+from aero_core.files import load, save
+from aero_core.formats import FEATURES, Format, Loss, Report
+from aero_core.scene.scene import Scene
+from aero_core.simulation import Simulation
+from aero_core.testing import features, rigs
+from aero_core.testing.check import CheckFailed, CheckSkipped, Subject, described, distance, expect
+from aero_core.testing.features import PLAIN, Case
+from aero_core.trajectory import Trajectory
+
+_FOREIGN = "", "Dear reader,\nthis is no scene.\n", '<?xml version="1.0"?>\n<a/>\n', '{"a": [1]}\n'
+_ODD_WORDS = b"", b"nan", b"-1", b"0", b"1e999", b"word", b'"', b"\n"
+_SWAPS = 60
+_ANY_OF = "drives", "materials"
+"""Features with several kinds, of which a format that holds them need have only one."""
+
+
+class _Desk:
+    """A format, and a file for it in a temporary folder."""
+
+    def __init__(self, subject: Subject, folder: Path) -> None:
+        found = subject.load()
+        made = found() if isinstance(found, type) else found
+        if not isinstance(made, Format):
+            raise CheckFailed(f"the hook must offer a subclass of Format, not {found!r}")
+        self.format, self.registry = made, subject.registry
+        suffixes = [s for s, names in self.registry.suffixes().items() if subject.given in names]
+        self.path = folder / f"scene.{suffixes[-1] if suffixes else 'dat'}"
+
+    def has(self, method: str) -> bool:
+        return getattr(type(self.format), method) is not getattr(Format, method)
+
+    def needs(self, *methods: str) -> None:
+        for method in methods:
+            if not self.has(method):
+                raise CheckSkipped(f"it has no method {method}")
+
+    def write(self, content: Scene | Trajectory) -> list[Loss]:
+        return save(content, self.path, self.format, report=Report(), registry=self.registry)
+
+    def read(self, content: bytes | None = None, report: Report | None = None) -> Scene:
+        if content is not None:
+            self.path.write_bytes(content)
+        return load(self.path, self.format, report=report or Report(), registry=self.registry)
+
+    def sample(self) -> bytes:
+        """A file that it must be able to read."""
+        self.needs("read")
+        if (example := getattr(self.format, "example", None)) is not None:
+            return example.encode() if isinstance(example, str) else bytes(example)
+        expect(self.has("write"), "give the content of a small file as the attribute `example`")
+        self.write(next(case.scene for case in features.cases() if case.feature == "joints"))
+        return self.path.read_bytes()
+
+    def round_trip(self, case: Case) -> tuple[Scene, set[Loss]]:
+        report = Report(self.write(case.scene))
+        return self.read(report=report), set(report.losses)
+
+    def keeps(self, case: Case, before: Scene, after: Scene) -> bool:
+        wanted = case.measured(before, self.registry)
+        try:
+            return distance(case.measured(after, self.registry), wanted) <= case.within
+        except ValueError:  # What came back lacks the bodies, or cannot be simulated.
+            return False
+
+
+@contextlib.contextmanager
+def _desk(subject: Subject) -> Iterator[_Desk]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield _Desk(subject, Path(folder))
+
+
+def declares(subject: Subject) -> str:
+    with _desk(subject) as desk:
+        methods = list(filter(desk.has, ("read", "write", "start_run")))
+        expect(methods, "it overrides none of read, write and start_run")
+        for word in desk.format.holds:
+            expect(word in FEATURES, f"`holds` has the unknown {word!r}; {choices(word, FEATURES)}")
+    return f"it has {', '.join(methods)}"
+
+
+def round_trip(subject: Subject) -> str:
+    """A format that says it has no place for a body's position is tried on what it read itself."""
+    with _desk(subject) as desk:
+        desk.needs("write", "read")
+        cases = features.cases()
+        again, reported = desk.round_trip(cases[0])
+        is_narrow = not desk.keeps(cases[0], PLAIN, again) and any(
+            loss.object == PLAIN.bodies[0].name for loss in reported
+        )
+        for feature in (None, *desk.format.holds):
+            tried = [case for case in cases if case.feature == feature]
+            if is_narrow:
+                tried = [attrs.evolve(case, scene=desk.round_trip(case)[0]) for case in tried]
+            lost = [c for c in tried if not desk.keeps(c, c.scene, desk.round_trip(c)[0])]
+            if lost and (len(lost) == len(tried) or feature not in _ANY_OF):
+                other = f", or take {feature!r} out of `holds`" if feature else ""
+                raise CheckFailed(
+                    f"{lost[0].what} changes when it is written and read; make the two agree on "
+                    f"units, order and axes, and write enough digits{other}"
+                )
+    if is_narrow:
+        return "it holds no positions, and says so; what it has read comes back"
+    return "positions and all the features in `holds` come back"
+
+
+def _unreported_by_reading(desk: _Desk) -> Iterator[Case]:
+    plain, *others = features.cases()
+    plain_again, usual = desk.round_trip(plain)
+    for case in others:
+        try:
+            scene, reported = desk.round_trip(case)
+        except InputError:  # To refuse a scene is honest too.
+            continue
+        whole = case.part and any(case.part in loss.what for loss in reported)
+        if reported - usual or whole or desk.keeps(case, case.scene, scene):
+            continue
+        # A loss that the plain scene suffers too may be reported in the same words.
+        if not usual or desk.keeps(case, PLAIN, plain_again):
+            yield case
+
+
+def _unreported_by_writing(desk: _Desk) -> Iterator[Case]:
+    """Without a reader, a feature is known to be lost where it leaves the file unchanged."""
+    usual, plain = set(desk.write(PLAIN)), desk.path.read_bytes()
+    for case in features.cases()[1:]:
+        if usual and case.feature not in desk.format.holds:
+            continue  # A picture, say, may report in one loss all the physics that it drops.
+        if not set(desk.write(case.scene)) - usual and desk.path.read_bytes() == plain:
+            yield case
+
+
+def losses(subject: Subject) -> str:
+    with _desk(subject) as desk:
+        desk.needs("write")
+        silent = list(
+            (_unreported_by_reading if desk.has("read") else _unreported_by_writing)(desk)
+        )
+    expect(
+        not silent,
+        f"it drops or changes, without a word, {'; '.join(case.what for case in silent)}. "
+        "Call report.lose for all that the file does not hold",
+    )
+    return "what it drops, it reports"
+
+
+def recognises(subject: Subject) -> str:
+    with _desk(subject) as desk:
+        desk.needs("read", "recognises")
+        head = desk.sample().decode(errors="replace")
+        expect(desk.format.recognises(head), "recognises refuses a file of its own format")
+        for text in _FOREIGN:
+            expect(
+                not desk.format.recognises(text),
+                f"recognises accepts {text!r}; look for something that only its own files have",
+            )
+    return "it tells its own files from others"
+
+
+def encodings(subject: Subject) -> str:
+    with _desk(subject) as desk:
+        sample = desk.sample()
+        if b"\0" in sample or sample.decode(errors="ignore").encode() != sample:
+            raise CheckSkipped("its files are not text")
+        wanted = desk.read(sample)
+        advice = "with a BOM and CRLF; read text with aero_core.files.read_text"
+        try:
+            found = desk.read(re.sub(r"\r?\n", "\r\n", sample.decode()).encode("utf-8-sig"))
+        except ValueError as error:
+            raise CheckFailed(f"it fails ({error}) on a file {advice}") from error
+        expect(found == wanted, f"it reads another scene from a file {advice}")
+    return "a file with a BOM and CRLF reads the same"
+
+
+def _damaged(sample: bytes) -> Iterator[tuple[str, bytes]]:
+    yield from ((f"the text {text!r}", text.encode()) for text in _FOREIGN)
+    yield "binary data", bytes(range(256))
+    for length in range(1, len(sample), len(sample) // 12 + 1):
+        yield f"a file cut after {length} bytes", sample[:length]
+    dice, words = random.Random(0), list(re.finditer(rb"[\w.+-]+", sample))
+    for word in dice.choices(words, k=_SWAPS) if words else ():
+        odd, line = dice.choice(_ODD_WORDS), sample.count(b"\n", 0, word.start()) + 1
+        swapped = sample[: word.start()] + odd + sample[word.end() :]
+        yield f"{odd.decode()!r} in place of {word[0].decode()!r} in line {line}", swapped
+
+
+def errors(subject: Subject) -> str:
+    refused = 0
+    with _desk(subject) as desk:
+        sample = desk.sample()
+        desk.read(sample)
+        for what, content in _damaged(sample):
+            try:
+                desk.read(content)
+            except FileError:
+                refused += 1
+            except (Exception, SystemExit) as error:
+                raise CheckFailed(
+                    f"{what} gives {described(error)}; raise FileError(path, cause, line) instead"
+                ) from error
+            else:
+                expect(what != "binary data", "it reads binary junk as a scene; raise FileError")
+    return f"{refused} damaged files are refused with FileError"
+
+
+def runs(subject: Subject) -> str:
+    with _desk(subject) as desk:
+        desk.needs("start_run")
+        scene = attrs.evolve(PLAIN, gravity=rigs.DOWN)
+        simulation = Simulation(scene, backend=rigs.REFERENCE, registry=subject.registry, dt=0.1)
+        run, written = simulation.run(0.2, 0.1), []
+        for count in (2, 3):
+            desk.write(Trajectory.of(scene, [run[k] for k in range(count)]))
+            files = sorted(path for path in desk.path.parent.rglob("*") if path.is_file())
+            written.append([path.read_bytes() for path in files])
+    expect(written[0] != written[1], "a run's last sample leaves no trace; write it by `finish`")
+    return "it writes a run to its last sample"
+
+
+CHECKS = declares, round_trip, losses, recognises, encodings, errors, runs

@@ -16,6 +16,10 @@ FASTEST = 1e12
 """A speed, in m/s or rad/s, beyond which a run has diverged."""
 MAX_PARTS = 4096.0
 """The most parts into which a fixed step is divided."""
+_RESERVE = 3.0
+"""Divided steps stay this many times shorter than stability needs."""
+_FADING = 0.9995
+"""For each step."""
 
 
 class Driver(Record):
@@ -46,6 +50,8 @@ class Driver(Record):
     """Whether the present fixed step has been subdivided."""
     longest: float
     """A cap on the parts of the present fixed step, set when the integrator failed."""
+    peak: float
+    """The fading maximum of ω dt over the integrator's limit, or 0 while steps are whole."""
     refused: Floats
     """The velocities of the step that diverged."""
 
@@ -56,7 +62,7 @@ class Driver(Record):
     worst_gap: float
 
     saved = (
-        *("t", "q", "v", "origin", "ticks", "next_switch", "resumed", "split", "longest"),
+        *("t", "q", "v", "origin", "ticks", "next_switch", "resumed", "split", "longest", "peak"),
         *("steps", "substeps", "subdivided", "rejected", "worst_gap"),
     )
 
@@ -114,8 +120,7 @@ class Driver(Record):
         parts = left / self.longest
         if self.subdivides:
             self.system.phase = self.t + 0.5 * left
-            omega = self.system.frequency(self.t, self.q, self.v)
-            parts = max(parts, min(left * omega / self.integrator.stability, MAX_PARTS))
+            parts = max(parts, left / self.dt * self.parts_needed())
         h = left / math.ceil(parts - 1e-9) if parts > 1.0 + 1e-9 else left
         taken = self.attempt(h)
         self.split = self.split or h < left or (taken < h and not self.resumed)
@@ -123,6 +128,7 @@ class Driver(Record):
             return DIVERGED
         if taken == 0.0:
             self.longest = 0.5 * h
+            self.peak = max(self.peak, 1.0)
             return ARRIVED if self.subdivides and MAX_PARTS * h > self.dt else STALLED
         self.t = end if left - taken <= self.slack() else self.t + taken
         if self.t == tick:
@@ -131,7 +137,20 @@ class Driver(Record):
             self.subdivided += int(self.split)
             self.split = False
             self.longest = math.inf
+            self.peak = self.peak * _FADING if _RESERVE * self.peak > 1.0 else 0.0
         return ARRIVED
+
+    @kernel
+    def parts_needed(self) -> float:
+        """Into how many parts to divide a whole step.
+
+        Near the limit of stability, and at each change of the step, a symplectic method's energy
+        wanders. So once steps are divided, they are divided well and stay so for a while.
+        """
+        excess = self.system.frequency(self.t, self.q, self.v) * self.dt / self.integrator.stability
+        if excess > 1.0 or self.peak > 0.0:
+            self.peak = max(self.peak, min(excess, MAX_PARTS / _RESERVE))
+        return float(math.ceil(_RESERVE * self.peak))
 
     @kernel
     def adaptive_step(self, stop: float) -> int:

@@ -84,6 +84,7 @@ class Engine:
         driver.ticks = driver.next_switch = 0
         driver.steps = driver.substeps = driver.subdivided = driver.rejected = 0
         driver.resumed = driver.split = False
+        driver.peak = 0.0
         driver.worst_gap, driver.refused = 0.0, np.zeros(system.size)
         driver.q, driver.v = np.zeros(system.position_size), np.zeros(system.size)
         backend.prepare(driver)

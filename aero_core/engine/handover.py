@@ -10,7 +10,7 @@ from aero_core.engine.engine import Engine
 from aero_core.kernels import Floats
 from aero_core.scene.joint import Axis, Joint
 
-_DRIVER = "origin", "ticks", "steps", "substeps", "subdivided", "rejected", "worst_gap"
+_DRIVER = "origin", "ticks", "peak", "steps", "substeps", "subdivided", "rejected", "worst_gap"
 
 
 def _law_states(engine: Engine) -> Iterator[tuple[tuple[str, type], Floats]]:

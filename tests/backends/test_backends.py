@@ -91,6 +91,18 @@ def test_conjugate_gradients_agree_with_the_direct_solve(backend, coordinates):
 
 
 @compiled_only
+@pytest.mark.parametrize("coordinates", ["maximal", "joint"])
+@pytest.mark.parametrize("integrator", ["verlet", "rk4", "rk45"])
+def test_a_net_can_start_at_a_singular_pose(coordinates, integrator):
+    sim = aero.Simulation(
+        net(3, crumple=0), coordinates=coordinates, integrator=integrator, dt=5e-3
+    )
+    assert sim.run(0.5).position[:, -1, 2].min() < -0.2
+    assert abs(sim.energy) < 1e-3
+    assert sim.summary.worst_gap < 1e-7
+
+
+@compiled_only
 def test_capped_conjugate_gradients_open_only_the_loops():
     gaps = []
     for cap in (1, 5, 200):
@@ -98,7 +110,7 @@ def test_capped_conjugate_gradients_open_only_the_loops():
         sim.run(0.2)
         engine = sim._engine
         open_by = np.abs(engine.system.gaps(engine.driver.q))
-        assert open_by[~engine.model.loop_closers()].max() < 1e-7
+        assert open_by[~engine.model.loop_closers()].max() < 1e-10
         gaps.append(sim.summary.worst_gap)
     assert gaps[0] > 3 * gaps[1] > 1e4 * gaps[2]
 

@@ -133,3 +133,36 @@ def tumbling_pair(kind="hinge", **more):
     )
     joint = aero.Joint.at("joint", kind, first, second, (0.3, 0.1, 0.0), (0.2, 1.0, 0.4), **more)
     return aero.Scene([first, second], [joint], gravity=DOWN)
+
+
+def net(side, crumple=0.03):
+    """A square of balls on ball joints, on a hook at one corner. Flat, its pose is singular."""
+    heights = np.random.default_rng(0).uniform(-crumple, crumple, (side, side))
+    balls = {
+        (i, j): ball(
+            f"knot {i} {j}",
+            0.02,
+            mass=0.1,
+            position=(0.1 * i, 0.1 * j, heights[i, j]),
+            collides=False,
+        )
+        for i, j in np.ndindex(side, side)
+    }
+    joints = [
+        aero.Joint.at(
+            f"tie {a} {b}",
+            "ball",
+            balls[a],
+            balls[b],
+            np.add(balls[a].position, balls[b].position) / 2,
+        )
+        for a in balls
+        for b in ((a[0] + 1, a[1]), (a[0], a[1] + 1))
+        if b in balls
+    ]
+    corner = balls[0, 0]
+    return aero.Scene(
+        balls.values(),
+        [aero.Joint.at("hook", "ball", None, corner, (-0.05, -0.05, 0)), *joints],
+        gravity=DOWN,
+    )

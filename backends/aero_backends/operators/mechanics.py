@@ -292,6 +292,7 @@ class Mechanics(System):
         if self.tautness.has_springs:
             self.linearise_axes(q)
             self.tautness.add_springs(self.axes)
+        self.move(q, v)
         return self.tautness.fastest()
 
     @kernel
@@ -355,17 +356,31 @@ class Mechanics(System):
 
     @kernel
     def project(self, q: Floats) -> Floats:
-        still = self.zeros(self.size)
-        before = math.inf
-        for _ in range(self.max_iterations):
+        still, best, least, misses = self.zeros(self.size), q, math.inf, 0
+        # Near a singular pose even a tiny gap would mislead the step-size control.
+        shut = (1e-4 if self.adaptive else 0.01) * self.gap_tolerance
+        for iteration in range(self.max_iterations + 1):
             gaps = self.gaps(q)
             gap = max_abs(gaps)
-            # Near a singular pose even a tiny gap would mislead the step-size control.
-            shut = gap <= (1e-4 if self.adaptive else 0.01) * self.gap_tolerance
-            if shut or (gap < 100.0 * self.gap_tolerance and gap > 0.5 * before) or gap == math.inf:
+            misses += int(gap > 0.5 * least)
+            if gap < least:
+                best, least = q, gap
+            stalled = misses > (0 if least < 100.0 * self.gap_tolerance else 3)
+            if gap <= shut or gap == math.inf or stalled or iteration == self.max_iterations:
                 break
             q = self.retract(q, self.solve(q, still, -gaps))
-            before = gap
+        return self.shut_tree(best) if self.iterative and least > shut else best
+
+    @slot
+    @kernel
+    def shut_tree(self, q: Floats) -> Floats:
+        """However far conjugate gradients were allowed to go, the tree's own joints are exact."""
+        for _ in range(10):
+            gaps = (1.0 - self.in_loop) * self.gaps(q)
+            if not self.gap_tolerance < max_abs(gaps) < math.inf:
+                break
+            self.prepare(q)
+            q = self.retract(q, self.yielding(q, self.direct.solve(-gaps)))
         return q
 
     @kernel

@@ -3,6 +3,9 @@
 Tension makes a chain stiff against a zigzag, as it does a string. A force F at the lever r turns
 with the body, which gives the stiffness F·r - F_i r_i about the body's axis i. A rod of length L
 gives T / L sideways. Adding these up for each body bounds ω², as Gershgorin's discs do.
+
+Where a taut link also spins, as at the crack of a whip, the stiffness changes within a few steps
+and stability alone would leave it unresolved. Its spin then adds to the estimate.
 """
 
 from __future__ import annotations
@@ -24,11 +27,17 @@ from aero_core.kernels import (
     kernel,
     largest,
     maximum,
+    minimum,
     slot,
     times,
     transposed_times,
 )
 from aero_core.plugin import Axes, Bodies, Model, Rows, Sums
+
+_WHIP = 20.0**2
+"""A taut link should turn by at most 1/20 of the stable ω h in a step."""
+_MOST_WHIP = 4.0**2 - 1.0
+"""Spin at most quadruples the estimate, so a fast rotor without tension adds nothing."""
 
 
 class Tautness(Record):
@@ -117,7 +126,11 @@ class Tautness(Record):
         for i in each(0, self.bodies.count):
             about = times(self.turning[i], self.swing[i])
             turning = maximum(maximum(about.x, about.y), maximum(about.z, 0.0))
-            squared = max(squared, largest(turning + self.squared[i]))
+            taut = turning + self.squared[i]
+            whipping = minimum(
+                _WHIP * dot(self.bodies.spin[i], self.bodies.spin[i]), _MOST_WHIP * taut
+            )
+            squared = max(squared, largest(taut + whipping))
             damping = max(damping, largest(self.damping[i]))
         return math.sqrt(squared) + damping
 

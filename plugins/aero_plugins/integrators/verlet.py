@@ -9,7 +9,8 @@ from aero_core.hooks import hookimpl
 from aero_core.kernels import Floats, kernel, max_abs
 from aero_core.plugin import Integrator, System
 
-_FORCE_ITERATIONS = 10
+_FORCE_UPDATES = 3
+"""Each update of u inside a gains a factor of about ω h, so three leave no drift worth having."""
 
 
 class Verlet(Integrator):
@@ -32,25 +33,32 @@ class Verlet(Integrator):
     ) -> tuple[Floats, Floats, Floats]:
         kick = 0.5 * h * system.solve_mass(q, system.force(t, q, v))
         half, change = v + kick, system.zeros(len(v))
-        q1, gap, unsettled = q, math.inf, system.uses_velocity
-        for iteration in range(system.max_iterations + _FORCE_ITERATIONS):
-            if unsettled:
+        updates = _FORCE_UPDATES + int(system.constraints.size > 0) if system.uses_velocity else 0
+        q1, kept, first, gap = q, half, 0.0, math.inf
+        for iteration in range(updates + system.max_iterations + 1):
+            if iteration < updates:
                 change = 0.5 * h * system.solve_mass(q, system.force(t, q, half)) - kick
                 kick += change
-                unsettled = (
-                    max_abs(change) > 1e-13 * max_abs(half) and iteration < _FORCE_ITERATIONS
-                )
-            q1 = system.retract(q, h * half)
-            gaps = system.gaps(q1)
-            gap = max_abs(gaps)
-            shut = gap <= system.gap_tolerance or (
-                not system.exact and iteration >= system.max_iterations
-            )
-            if (shut and not unsettled) or gap > 1e6:
+                updates = updates if max_abs(change) > 1e-14 * max_abs(half) else iteration
+            if iteration < updates and system.constraints.size == 0:
+                half += change
+                continue
+            trial = system.retract(q, h * half)
+            gaps = system.gaps(trial)
+            size = max_abs(gaps)
+            if iteration > updates and size >= gap:
+                half = kept
                 break
-            half += system.solve(q, change, gaps / -h)
-            change *= 0.0
-        system.failed = system.exact and 1000.0 * system.gap_tolerance < gap < math.inf
+            q1, kept, gap, first = trial, half, size, max(first, size)
+            if gap <= system.gap_tolerance and iteration >= updates:
+                break
+            half = half + system.solve(
+                q, change if iteration < updates else 0.0 * change, gaps / -h
+            )
+        if system.gap_tolerance < gap < math.inf:
+            # From a singular pose, J(q) cannot shut all gaps; the Jacobian at the end may.
+            system.failed = system.exact and gap > max(1e-3 * first, 1e4 * system.gap_tolerance)
+            q1 = system.project(q1)
         v1 = half + 0.5 * h * system.solve_mass(q1, system.force(t + h, q1, half))
         return q1, system.hold(q1, v1), memory
 

@@ -60,16 +60,18 @@ def _assert_same_bodies(mujoco, model, scene):
             assert_allclose(axes * theirs.inertia @ axes.T, world_inertia(body), atol=1e-5 * scale)
 
 
-def test_mujoco_loads_it_as_mjcf_once_repaired(path, tmp_path):
+def test_mujoco_loads_it_as_mjcf_once_repaired(path, tmp_path, monkeypatch):
     mujoco = pytest.importorskip("mujoco")
+    monkeypatch.chdir(tmp_path)
     aero.save(aero.load(path), tmp_path / "robot.xml", "mjcf", inertia="repair")
     model = mujoco.MjModel.from_xml_path(str(tmp_path / "robot.xml"))
     _assert_same_bodies(mujoco, model, aero.load(path, inertia="repair"))
 
 
 @pytest.mark.parametrize("name", ["test_joints_MB", "double_pendulum_simple", "cartpole"])
-def test_it_moves_as_mujoco_moves_the_original(name):
+def test_it_moves_as_mujoco_moves_the_original(name, tmp_path, monkeypatch):
     mujoco = pytest.importorskip("mujoco")
+    monkeypatch.chdir(tmp_path)  # MuJoCo logs its warnings to a file.
     (path,) = [path for path in ROBOTS if path.stem == name]
     model = mujoco.MjModel.from_xml_path(str(path))
     model.opt.integrator, model.opt.timestep = mujoco.mjtIntegrator.mjINT_RK4, 1e-5

@@ -31,6 +31,10 @@ def _is_title(data: Any) -> bool:
     return isinstance(data, dict) and data.keys() == {"title"}
 
 
+def _keys(data: Any) -> str:
+    return f" ({', '.join(list(data)[:8])})" if isinstance(data, dict) and data else ""
+
+
 def report_unheld(
     report: Report, owner: str, item: Any, held: str, *, format: str, prefix: str = ""
 ) -> None:
@@ -47,6 +51,7 @@ def report_unheld(
         if name == "extras":
             for key in sorted(value.keys() - {format}):
                 if not _is_title(value[key]):
-                    report.lose(owner, f"{prefix}data of the format {key!r}", "dropped")
+                    what = f"{prefix}data of the format {key!r}{_keys(value[key])}"
+                    report.lose(owner, what, "dropped")
         else:
             report.lose(owner, f"{prefix}{name} {reprlib.repr(value)}", "dropped")

@@ -96,6 +96,10 @@ class JointWriter:
             _Part(label, links[index], links[index + 1], steps[index])
             for index, label in enumerate(self._labels(name, steps))
         ]
+        for part in self._parts[joint.name]:
+            if part.step.acting.name not in ("", part.name):
+                what = f"the name of the axis {part.step.acting.name}"
+                self._report.lose(joint.name, what, f"renamed {part.name}")
         self._parts[joint.name][0].others = foreign.unpacked(joint)
 
     def _labels(self, name: str, steps: list[Step]) -> list[str]:
@@ -141,11 +145,15 @@ class JointWriter:
             for (follower, a), (driver, b) in (pairs, pairs[::-1]):
                 if follower.follows is None and _leader(driver) is not follower:
                     follower.follows = driver, -b / a, coupling.value / a
-                    held = "name terms value"
-                    report_unheld(self._report, coupling.name, coupling, held, format=foreign.KEY)
+                    self._report_mimic(coupling, follower)
                     return
         outcome = "dropped: a mimic only makes one joint follow another"
         self._report.lose(coupling.name, "coupling", outcome)
+
+    def _report_mimic(self, coupling: Coupling, follower: _Part) -> None:
+        report_unheld(self._report, coupling.name, coupling, "name terms value", format=foreign.KEY)
+        if coupling.name != (name := f"{follower.name} mimic"):
+            self._report.lose(coupling.name, "name", f"renamed {name}")
 
     def _part(self, term: Term) -> _Part | None:
         found = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -72,11 +73,6 @@ class Edge:
     @property
     def is_scalar(self) -> bool:
         return len(self.directions) == 1
-
-    @property
-    def alignment(self) -> Pose:
-        """The scene's joint frame in the child link's."""
-        return SAME if self.axis == UNITS["x"] else turn_between(UNITS["x"], self.axis)
 
     def placement(self, position: float) -> Pose:
         """The child link's frame in the parent's."""
@@ -173,6 +169,13 @@ def _check_given(edges: Mapping[str, Edge], given: Any) -> None:
             raise InputError(f"the position of {name!r} must be a finite number, not {value!r}")
 
 
+@functools.lru_cache(maxsize=256)
+def _alignment(axis: Vector) -> tuple[Pose, Pose]:
+    """The scene's joint frame in the child link's, and its inverse."""
+    turn = turn_between(UNITS["x"], axis)
+    return (SAME, SAME) if axis == UNITS["x"] else (turn, turn.inverse())
+
+
 def joint_of(
     name: str, parent: str | None, chain: Sequence[Edge], positions: Mapping[str, float]
 ) -> Joint:
@@ -182,8 +185,9 @@ def joint_of(
     for edge in chain:
         frame = edge.origin if frame is SAME else frame * edge.origin
         if edge.type != "fixed":
-            moves.append((edge, frame if edge.alignment is SAME else frame * edge.alignment))
-            frame = SAME if edge.alignment is SAME else edge.alignment.inverse()
+            there, back = _alignment(edge.axis)
+            moves.append((edge, frame if there is SAME else frame * there))
+            frame = back
     extras = foreign.extras(elements=[data for edge in chain for data in edge.elements])
     ends = parent, chain[-1].child
     if not moves:
@@ -193,8 +197,10 @@ def joint_of(
         axes = [axis for move in moves for axis in _serial_axes(*move, positions)]
         return Joint(name, "serial", *ends, axes=axes, **more)
     edge, frame = moves[0]
-    axes = [Axis(d, position=positions[edge.name], **edge.acting) for d in edge.directions]
-    axes = [axis for axis in axes if axis != Axis(axis.direction)]
+    axes = []
+    if positions[edge.name] or edge.acting:
+        axes = [Axis(d, position=positions[edge.name], **edge.acting) for d in edge.directions]
+        axes = [axis for axis in axes if axis != Axis(axis.direction)]
     return Joint(name, TYPES[edge.type][0], *ends, parent_frame=frame, axes=axes, **more)
 
 

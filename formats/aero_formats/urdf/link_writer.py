@@ -123,14 +123,19 @@ class LinkWriter:
                     part.add("material", name=label).add("color", rgba=rgba)
 
     def _compare(self, wanted: Material, written: Material) -> None:
+        if wanted.callback:
+            self._report.lose(wanted.name, "callback", "dropped")
         if wanted == written or (wanted, written) in self._compared:
             return
         self._compared.add((wanted, written))
         for name in attrs.fields_dict(Material):
             before, after = getattr(wanted, name), getattr(written, name)
-            if before == after:
+            if before == after or name == "callback":
                 continue
-            if name == "appearance":
+            if name == "extras":
+                held = " ".join(attrs.fields_dict(Material).keys() - {name})
+                report_unheld(self._report, wanted.name, wanted, held, format="")
+            elif name == "appearance":
                 self._report.lose(wanted.name, "appearance", "at most the colour is written")
             elif name in ("name", *looks.CONTACT.values()):
                 outcome = f"written as {after!r}, since a link has one contact material"

@@ -121,6 +121,15 @@ def test_without_a_fluid_shape_or_a_solid_one_nothing_is_lifted():
     )
 
 
+def test_a_fluid_lifts_a_body_that_is_added_later_until_it_is_hidden():
+    simulation = aero.Simulation(in_tank(probe("first"), aero.Material(density=2), {}))
+    simulation.add(probe("late", aero.Box((1, 1, 1))))
+    simulation.step(10)
+    simulation.hide("tank")
+    simulation.step(10)
+    assert simulation.scene.body("late").velocity == pytest.approx((0, 0, 2 * G * 0.01))
+
+
 BALL = probe("ball", aero.Sphere(1))
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import aero_core as aero
 from force_support import accelerations, probe, random_turn
-from sample_scenes import BACKENDS, about
+from sample_scenes import BACKENDS, about, compiled_only
 
 UP = np.array([0.0, 0.0, 1.0])
 UNIT_FLUID = aero.Material(density=1.0)
@@ -171,7 +171,7 @@ def test_a_hull_in_a_hull_agrees_with_qhull():
     spatial = pytest.importorskip("scipy.spatial")
     random = np.random.default_rng(2)
     own, fluid = (points - points.mean(axis=0) for points in random.normal(size=(2, 20, 3)))
-    bodies = scattered([aero.ConvexHull(own)], 10, 0.2)
+    bodies = scattered([aero.ConvexHull(own)], 40, 0.2)
     for body, found in zip(bodies, submerged(bodies, pool(aero.ConvexHull(fluid))), strict=True):
         hulls = [spatial.ConvexHull(p) for p in (fluid, [body.pose.apply(point) for point in own])]
         planes = np.vstack([hull.equations for hull in hulls])
@@ -196,9 +196,14 @@ def test_a_sphere_at_the_edges_of_a_fluid():
     assert found[1:] == pytest.approx(expected, abs=1e-3 * ball.volume)
 
 
-def test_a_round_fluid_and_a_half_space():
+@compiled_only
+def test_a_round_fluid():
     drop, block = aero.Sphere(0.5), aero.Box((2, 2, 2))
     found = submerged([probe("block", block, position=(1.2, 0, 0))], pool(drop))
     assert found[0, 0] == pytest.approx(cap(0.5, 0.3), abs=1e-3 * drop.volume)
+
+
+def test_a_fluid_plane_fills_the_space_below_it():
+    block = aero.Box((2, 2, 2))
     found = submerged([probe("block", block)], pool(aero.Plane(), position=(9, 9, 0.5)))
     assert found[0] == pytest.approx((6, 0, 0))

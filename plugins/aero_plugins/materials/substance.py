@@ -88,7 +88,9 @@ def custom(
         "stiffness": _STIFFNESS * _number("hardness", hardness),
         "damping": _DAMPING * max(0.0, 1 - elasticity),
     }
-    return Material(**fields | more | {"parameters": {**own, **more.get("parameters", {})}})
+    fields |= more
+    fields["parameters"] = {**own, **more.get("parameters", {})}
+    return Material(**fields)
 
 
 def default(**more: Any) -> Material:

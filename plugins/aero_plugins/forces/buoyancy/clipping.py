@@ -65,17 +65,21 @@ class Polygon(Record):
             return
         half = len(self.corners) // 2
         target, kept = half - self.first, 0
-        p = self.corners[self.first + self.count - 1]
+        # Each height is worked out once: compiled code may round the same formula in two ways, and
+        # where four planes meet in a corner, its two edges would then disagree about its side.
+        last = self.corners[self.first + self.count - 1]
+        at_last = dot(last, heights)
+        p, at_p = last, at_last
         for k in range(self.count):
             q = self.corners[self.first + k]
-            at_p, at_q = dot(p, heights), dot(q, heights)
+            at_q = at_last if k == self.count - 1 else dot(q, heights)
             if (at_p > 0) != (at_q > 0) and kept < half:
                 self.corners[target + kept] = p + (q - p) * (at_p / (at_p - at_q))
                 kept += 1
             if at_q <= 0 and kept < half:
                 self.corners[target + kept] = q
                 kept += 1
-            p = q
+            p, at_p = q, at_q
         self.first = target
         self.count = kept
 

@@ -14,20 +14,20 @@ from aero_plugins.forces.buoyancy.solids import as_scaled, surface_of
 _TETRAHEDRON = np.array([(1, 2, 3), (0, 2, 1), (0, 3, 2), (0, 1, 3)])
 _FLAT = 1e-9
 """Faces whose normals differ by less lie in one plane."""
+_ASKEW = 1.0, math.e, math.pi
+"""Sorting along a direction that no symmetry favours brings equal normals together."""
 
 
 def _planes(mesh: Triangles) -> Floats:
     """Rows of (n, d) for a convex mesh, which lies where n·x <= d. No plane comes twice."""
     areas = mesh.area_vectors()
     sizes = np.linalg.norm(areas, axis=1)
-    planes = np.zeros((len(sizes), 4))
-    count = 0
-    for face in np.argsort(-sizes)[: np.count_nonzero(sizes > 1e-12 * sizes.max())]:
-        normal = areas[face] / sizes[face]
-        if not (np.abs(planes[:count, :3] - normal).max(axis=1) < _FLAT).any():
-            planes[count] = *normal, normal @ mesh.vertices[mesh.faces[face, 0]]
-            count += 1
-    return planes[:count]
+    kept = sizes > _FLAT * sizes.max()
+    normals, points = areas[kept] / sizes[kept, None], mesh.vertices[mesh.faces[kept, 0]]
+    planes = np.column_stack([normals, (normals * points).sum(axis=1)])
+    planes = planes[np.argsort(normals @ _ASKEW)]
+    differs = np.abs(np.diff(planes[:, :3], axis=0, prepend=2.0)).max(axis=1) > _FLAT
+    return planes[np.flatnonzero(differs)]
 
 
 def _cells(mesh: Triangles) -> list[tuple[float, Floats]]:

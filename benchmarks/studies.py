@@ -42,13 +42,17 @@ def chain(count, fraction):
 
 
 def hanging_net(side):
-    """A level square of rods 0.1 m long, pinned at its corners. Each knot is a small ball."""
+    """A square of rods between small balls 0.1 m apart, hung from its corners.
+
+    It starts as a bowl: a level net of rigid rods would need an infinite tension.
+    """
+    sag = 0.015 * side * (1 - np.linspace(-1, 1, side) ** 2)
     knots = {
         (i, j): sample_scenes.ball(
             f"knot {i} {j}",
             0.02,
             mass=0.1,
-            position=(0.1 * i, 0.1 * j, 0),
+            position=(0.1 * i, 0.1 * j, -sag[i] - sag[j]),
             collides=False,
             motion="fixed" if {i, j} <= {0, side - 1} else "dynamic",
         )

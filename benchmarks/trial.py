@@ -3,6 +3,7 @@
 import importlib
 import importlib.metadata
 import importlib.util
+import logging
 from pathlib import Path
 
 import attrs
@@ -23,6 +24,8 @@ ENGINES = {
     "pybullet": ("with_pybullet", "pybullet", ()),
     "exudyn": ("with_exudyn", "exudyn", ()),
 }
+_PATIENCE = 300.0
+"""Seconds of stepping after which a run is given up at its next sample."""
 _FASTEST = 1e4
 """m/s. No body of these scenes comes near it unless the run has blown up."""
 
@@ -37,9 +40,12 @@ def _scene(case):
     if isinstance(case.source, Path) and not case.source.exists():
         raise Unsupported(f"{case.source} is missing")
     try:
+        logging.disable(logging.WARNING)  # Of the lights and cameras that the reader drops.
         return case.scene()
     except aero.AeroError as error:
         raise Unsupported(f"aero cannot read the scene: {error}") from error
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def timed(case, engine, scene):
@@ -53,6 +59,8 @@ def timed(case, engine, scene):
         states.append(runner.state())
         if not np.abs(states[-1].velocity).max() < _FASTEST:
             raise FloatingPointError("diverges")
+        if seconds > _PATIENCE and step < steps:
+            raise TimeoutError(f"given up at t = {step * case.dt:g} s, after {seconds:.0f} s")
     peak = peak_megabytes()
     return {
         "seconds": seconds,
@@ -76,5 +84,5 @@ def trial(name, engine, fraction=1.0, settings=()):
         return timed(case, engine, _scene(case))
     except Unsupported as reason:
         return {"skipped": str(reason)}
-    except (FloatingPointError, aero.AeroError) as error:
+    except (FloatingPointError, TimeoutError, aero.AeroError) as error:
         return {"failed": str(error)}

@@ -25,7 +25,7 @@ class Runner(Peer):
         if case.family in ("pyramid", "humanoid"):
             raise Unsupported("Exudyn's general contact has no boxes or capsules")
         super().__init__(case, scene)
-        self.container = exudyn.SystemContainer()
+        self.container, self.taken = exudyn.SystemContainer(), 0
         self.system = self.container.AddSystem()
         self.bodies = {None: self.system.CreateGround()}
         self.settings = exudyn.SimulationSettings()
@@ -126,12 +126,13 @@ class Runner(Peer):
 
     @property
     def internal_steps(self):
-        return self.solver.it.currentStepIndex - 1
+        return self.taken
 
     def step(self, count):
         self.solver.it.endTime = (self.steps + count) * self.dt
         if not self.solver.SolveSteps(self.system, self.settings):
             raise FloatingPointError("diverges")
+        self.taken += self.solver.it.currentStepIndex - 1
 
     def motion(self, name):
         position, turn, velocity, spin = (

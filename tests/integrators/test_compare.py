@@ -84,7 +84,9 @@ def test_no_order_is_read_from_rounding():
 
 
 def test_a_method_that_diverges_is_a_row():
-    found = compare(oscillator(100.0), ["euler", "midpoint"], dt=0.5, duration=10)
+    found = compare(
+        oscillator(100.0), ["euler", "midpoint"], dt=0.5, duration=10, reference_tolerance=1e-4
+    )
     assert [trial.status for trial in found.trials] == ["diverged", "finished"]
     assert found.trials[0].error is None
     assert "'mass'" in found.trials[0].message

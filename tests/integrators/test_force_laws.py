@@ -174,3 +174,14 @@ def test_radau_without_scipy_says_what_to_install(monkeypatch):
         aero.Simulation(
             particle("constant"), integrator="radau", backend="numpy", registry=aero.Registry()
         )
+
+
+@needs_scipy
+def test_radau_names_the_body_whose_force_is_no_number():
+    class Broken(Linear):
+        def apply(self, bodies, t):
+            bodies.force.array[0, 0] = math.nan
+
+    scene = particle(Broken, {"k": 0, "c": 0}, v=1)
+    with pytest.raises(aero.SimulationError, match="'mass'"):
+        aero.Simulation(scene, integrator="radau", backend="numpy").step()

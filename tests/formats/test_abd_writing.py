@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import attrs
@@ -7,7 +8,7 @@ import pytest
 import aero_core as aero
 from aero_core.plugin import ForceLaw
 from sample_scenes import chain, tumbling_pair
-from varied_scenes import LARGE, SUBSETS, assert_same_motion, loaded, saved_again, varied_scene
+from varied_scenes import LARGE, assert_same_motion, loaded, saved_again, varied_scene
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 STATE = "position", "orientation", "velocity", "angular_velocity"
@@ -54,14 +55,29 @@ def test_examples_survive(path, example):
     assert_same(scene, again)
 
 
-@pytest.mark.parametrize("kind", [*SUBSETS, "general"])
-def test_a_joint_in_mid_motion_carries_its_child(path, kind):
-    more = {"parameters": {"locked": "ty ry"}} if kind == "general" else {}
-    simulation = aero.Simulation(tumbling_pair(kind, **more), backend="numpy", dt=0.01)
-    simulation.step(5)
-    again, _ = saved_again(path, simulation.scene)
-    assert "USE" not in path.read_text()
-    assert_same_motion(simulation.scene, again, duration=0.02)
+def test_any_joint_in_mid_motion_carries_its_child(path):
+    dice = np.random.default_rng(0)
+
+    def numbers(field, count):
+        return f"{field} {' '.join(map(str, dice.uniform(-3, 3, count)))}" if count else ""
+
+    for chosen in itertools.product([False, True], repeat=6):
+        locked = list(itertools.compress(["ti", "tj", "tk", "ri", "rj", "rk"], chosen))
+        free, ball = 6 - len(locked), not any(chosen[3:])
+        counts = {"transP": 3, "rotP": 4, "transC": 3, "rotC": 4, "velocity": free}
+        counts |= {"position": free - 3 * ball, "rotation": 4 * ball}
+        fields = " ".join(itertools.starmap(numbers, counts.items()))
+        joint = f"Joint {{ locked [ {' '.join(locked)} ] {fields} child Solid {{ }} }}"
+        state = f"{numbers('rotation', 4)} {numbers('velocity', 6)}"
+        top = f"FreeJoint {{ {state} child Solid {{ children {joint} }} }}"
+        scene = loaded(path, f"ArticulatedGroup {{ children {top} }}")
+        assert_same(scene, saved_again(path, scene)[0])
+        assert "USE" not in path.read_text()
+        assert "angularVelocity" not in path.read_text()
+
+
+def test_a_start_that_breaks_its_joint_moves_as_before(path):
+    assert_same_motion(tumbling_pair(), saved_again(path, tumbling_pair())[0], duration=0.02)
 
 
 def test_a_loop_moves_as_before(path):

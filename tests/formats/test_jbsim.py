@@ -275,7 +275,7 @@ BAD = [
     (f"Base = {SQUARE}", 1, "expected a model named 'base'"),
     ("base = \\u12", 1, "hexadecimal"),
     ("pvc, ltr, 1, 2, 3|pipe, ltr, 1, 2, 3", 2, "expected a pipe or a joiner"),
-    ("pvc, ltr, 1, 2", 1, "found 4 values"),
+    ("pvc, ltr, 1, 2", 1, "found 'pvc, ltr, 1, 2'"),
     ("pvc, ltr, -1, 2, 3", 1, "length above 0"),
     ("a.radius = 1|enable = b", 2, "expected a robot, found 'b'"),
     ("a.icon = a|a.model = ../model", 2, "no model '../model.txt'"),

@@ -81,7 +81,7 @@ class JBSim(Format):
             if value is not None and option not in own[kind].split():
                 raise InputError(f"the option {option!r} is not for a {kind} file such as {path}")
         if kind == "board":
-            return Scene(read_board(path, extrusion))
+            return Scene(read_board(path, extrusion, report))
         if kind == "model":
             body = read_model(path, "base" if model is None else str(model), extrusion, report)
         else:
@@ -89,7 +89,7 @@ class JBSim(Format):
         if start is not None:
             body = placed(body, *numbers_of("start", start, 3))
         scene = Scene([body]) if speeds is None else driven(body, *numbers_of("speeds", speeds, 2))
-        walls = [] if board is None else read_board(Path(str(board)), extrusion)
+        walls = [] if board is None else read_board(Path(str(board)), extrusion, report)
         return attrs.evolve(scene, bodies=[*scene.bodies, *walls])
 
     def write(

@@ -7,6 +7,7 @@ from pathlib import Path
 from aero_core import Body, Box, Pose, Shape
 from aero_core.errors import choices
 from aero_core.files import read_text
+from aero_core.formats import Report
 from aero_formats.jbsim.options import Extrusion
 from aero_formats.jbsim.properties import Entry
 
@@ -18,7 +19,7 @@ JOINERS = "corner", "right", "2way", "t", "tee", "3way", "inter", "cross", "4way
 def _piece(entry: Entry, number: int, height: float) -> Body:
     words = entry.words()
     if len(words) != 5:
-        raise entry.error(f"expected kind, direction, length, x and y, found {len(words)} values")
+        raise entry.error(f"expected `kind, direction, length, x, y`, found {entry.text[:60]!r}")
     kind, direction = words[0].lower(), words[1].lower()
     if kind not in (*PIPES, *JOINERS):
         known = choices(kind, (*PIPES, *JOINERS))
@@ -33,7 +34,9 @@ def _piece(entry: Entry, number: int, height: float) -> Body:
     return Body(f"{kind} {number}", shapes, position=(float(x), float(-y), 0), motion="fixed")
 
 
-def read_board(path: Path, extrusion: Extrusion) -> list[Body]:
+def read_board(path: Path, extrusion: Extrusion, report: Report) -> list[Body]:
     lines = enumerate((line.partition("#")[0].strip() for line in read_text(path).split("\n")), 1)
     entries = [Entry(path, line, text) for line, text in lines if text]
+    if not entries:
+        report.notice(f"{path}: the board is empty")
     return [_piece(entry, number, extrusion.height) for number, entry in enumerate(entries, 1)]

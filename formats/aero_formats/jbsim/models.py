@@ -138,7 +138,7 @@ def read_model(path: Path, model: str, extrusion: Extrusion, report: Report) -> 
         raise FileError(path, f"expected a model named {model!r}; {known}", 1)
     try:
         body = extrusion.body(path.stem, _bounded(models.region(model), path.stem, report))
-    except InputError as error:
+    except (InputError, shapely.errors.GEOSException) as error:
         raise models.directives[model][0].error(str(error)) from None
     if not body.shapes:
         report.notice(f"the model {model!r} is empty, so its body is fixed")

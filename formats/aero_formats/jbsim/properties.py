@@ -14,6 +14,8 @@ from aero_core import FileError
 from aero_core.files import read_text
 
 MAX_NUMBER = 10**9
+_LEAST = Fraction(1, 2**150)
+"""Java reads a smaller float as zero."""
 
 # As Java reads a float. The bounds on the digits keep the exact fraction small.
 _NUMBER = re.compile(
@@ -41,7 +43,7 @@ class Entry:
         match = _NUMBER.fullmatch(word.strip())
         if not match or abs(value := Fraction(match[1])) > MAX_NUMBER:
             raise self.error(f"expected a number of size up to 1e9, found {word[:60]!r}")
-        return value
+        return value if abs(value) >= _LEAST else Fraction(0)
 
     def metres(self, word: str) -> Fraction:
         return self.number(word) / 1000

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import attrs
 import cattrs
 from cattrs.gen import make_dict_structure_fn, override
+from shapely.errors import GEOSException
 
 from aero_core import Geometry, InputError
 from aero_core.errors import choices
@@ -124,7 +125,7 @@ def _class_hook(kind: Any) -> Hook:
         check_keys(value, fields, required)
         try:
             return build(value, kind)
-        except InputError as error:
+        except (InputError, GEOSException) as error:  # The latter: a sliver of a prism.
             # The classes start a complaint about one field with its name.
             named = [word for word in str(error).split(maxsplit=2)[:2] if word in value]
             raise Misfit(str(error), *named[:1]) from None

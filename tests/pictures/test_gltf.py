@@ -168,11 +168,11 @@ def test_colours_are_linear_and_surface_values_are_kept(tmp_path):
     }
 
 
-def test_a_visual_shape_stands_for_a_bare_collision_shape_but_a_small_one_does_not(tmp_path):
-    for radius, shown in (0.6, ["sphere"]), (0.01, ["box", "sphere"]):
-        shapes = [aero.Shape(aero.Box((1, 1, 1))), aero.Shape(aero.Sphere(radius), role="visual")]
-        model = Model(aero.Scene([aero.Body("link", shapes)]), tmp_path / "a.glb")
-        assert [model.nodes[k]["name"] for k in model.nodes[0]["children"]] == shown
+def test_a_wholly_transparent_shape_is_left_out(tmp_path):
+    hidden = aero.Shape(aero.Box((1, 1, 1)), appearance=aero.Appearance(transparency=1))
+    link = aero.Body("link", [hidden, aero.Shape(aero.Sphere(1), role="visual")])
+    model = Model(aero.Scene([link]), tmp_path / "a.glb")
+    assert [model.nodes[k]["name"] for k in model.nodes[0]["children"]] == ["sphere"]
 
 
 def test_equal_shapes_share_their_arrays(tmp_path):

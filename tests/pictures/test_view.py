@@ -47,7 +47,7 @@ def test_the_viewer_plays_scrubs_follows_and_switches_the_integrator(tmp_path):
     options = [f"--{name}={value}" for name, value in PLAN.items()]
     with chromium() as browser, serving(tmp_path / "a.world", *options) as address:
         assert address.startswith("http://127.0.0.1:")
-        with tab(browser, address, 900, 420) as page:
+        with tab(browser, address, 700, 380) as page:
 
             def view():
                 return screenshot(page)[
@@ -127,6 +127,14 @@ def test_a_written_run_reads_back(tmp_path, run, name):
     other = aero.Scene([ball("K1"), ball("K3")])
     with pytest.raises(aero.FileError, match="expected the scene's body 'K3', found 'K2'"):
         read_run(tmp_path / name, other)
+
+
+def test_a_table_reads_as_a_spreadsheet_saves_it(tmp_path, run):
+    path = tmp_path / "a.csv"
+    aero.save(run, path)
+    rows = [";".join(["note", *line.split(",")[::-1]]) for line in path.read_text().splitlines()]
+    path.write_bytes("\r\n".join(rows).encode("utf-16"))
+    assert (read_run(path, run.scene).position == run.position).all()
 
 
 @pytest.mark.parametrize("name", ["a.seq", "a.npz", "a.csv"])

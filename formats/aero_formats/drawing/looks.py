@@ -1,8 +1,7 @@
-"""Which shapes are seen, and in what colours."""
+"""The colours and surfaces that shapes are drawn with."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import attrs
@@ -53,21 +52,3 @@ def look_of(shape: Shape, body: Body, row: int) -> Look:
     if not transparency and (shape.role in _ROLES or isinstance(shape.geometry, HollowSphere)):
         transparency = _SEE_THROUGH
     return Look((red, green, blue), transparency, *rest)
-
-
-def visible_shapes(body: Body) -> list[Shape]:
-    """All but the bare collision shapes that a visual shape stands for, as on a robot's link."""
-    shapes = body.placed_shapes()
-    visual = [_ball(shape) for shape in shapes if shape.role == "visual"]
-
-    def is_stood_for(shape: Shape) -> bool:
-        if not visual or shape.role != "solid" or shape.appearance or shape.material.appearance:
-            return False
-        centre, radius = _ball(shape)
-        return any(math.dist(centre, c) <= r and radius / 2 <= r < math.inf for c, r in visual)
-
-    return [shape for shape in shapes if not is_stood_for(shape)]
-
-
-def _ball(shape: Shape) -> tuple[Sequence[float], float]:
-    return shape.pose.position, shape.geometry.bounding_radius

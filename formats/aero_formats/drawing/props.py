@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from aero_core import Geometry, Joint, Plane, Pose, Scene, Shape
 from aero_core.kernels import Floats
 from aero_formats.drawing.frames import Frames, turn_from_z
-from aero_formats.drawing.looks import Look, look_of, visible_shapes
+from aero_formats.drawing.looks import Look, look_of
 from aero_formats.drawing.surfaces import CUBE, CYLINDER, SPHERE, Size, coil, standardised
 
 GROUND = -1
@@ -150,14 +150,17 @@ def solid(scale: ArrayLike) -> Floats:
 
 def _shapes(scene: Scene, row: int) -> Iterator[Prop]:
     body = scene.bodies[row]
-    for shape in filter(_has_extent, visible_shapes(body)):
+    for shape in filter(_has_extent, body.placed_shapes()):
+        look = look_of(shape, body, row)
+        if look.transparency == 1:  # Such as a collision shape that a visual one stands for.
+            continue
         geometry, scale = standardised(shape.geometry)
         if min(scale) == 0:
             x, y, z = solid(scale).tolist()
             scale = x, y, z
         name = shape.name or type(shape.geometry).__name__.lower()
         kind: Literal["plane", "shape"] = "plane" if isinstance(geometry, Plane) else "shape"
-        yield Prop(name, kind, geometry, scale, look_of(shape, body, row), row, shape.pose)
+        yield Prop(name, kind, geometry, scale, look, row, shape.pose)
 
 
 def _has_extent(shape: Shape) -> bool:

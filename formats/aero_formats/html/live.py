@@ -43,6 +43,7 @@ class Viewer:
     def _add_controls(self, gui: viser.GuiApi) -> None:
         source, length = self._source, self._source.duration or 1.0
         step = 10.0 ** math.floor(math.log10(length / 200))
+        gui.main_panel.dock_right()
         self._playing: Any = gui.add_checkbox("Play", True)
         self._slider: Any = gui.add_slider(
             "Time", min=0.0, max=round(length / step) * step, step=step, initial_value=0.0

@@ -113,17 +113,23 @@ def _table(path: Path, names: Sequence[str]) -> tuple[Floats, Floats, None]:
 
 
 def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The rows after the header, each with its line."""
+    """Our columns of each row, with its line. A spreadsheet may have moved them, or added some."""
     columns = HEADER.split(",")
-    reader = csv.reader(line.rstrip("\n") + "\n" for line in read_lines(path))
+    first = next((line for line in read_lines(path) if line.strip()), "")
+    lines = (line.rstrip("\n") + "\n" for line in read_lines(path))
+    reader = csv.reader(lines, delimiter=max(",;\t", key=first.count))
     rows = (row for row in reader if "".join(row).strip())
     try:
-        if [cell.strip().lower() for cell in next(rows, ())] != columns:
-            raise FileError(path, f"expected the header {HEADER}", reader.line_num or 1)
+        header = [cell.strip().lower() for cell in next(rows, ())]
+        for name in columns:
+            if header.count(name) != 1:
+                cause = f"expected one column {name!r} in a header such as {HEADER}"
+                raise FileError(path, cause, reader.line_num or 1)
+        places = [header.index(name) for name in columns]
         for row in rows:
-            if len(row) != len(columns):
-                cause = f"expected {len(columns)} cells, found {len(row)}"
+            if len(row) <= max(places) or any(row[len(header) :]):
+                cause = f"expected {len(header)} cells, found {len(row)}"
                 raise FileError(path, cause, reader.line_num)
-            yield reader.line_num, row
+            yield reader.line_num, [row[place] for place in places]
     except csv.Error as error:
         raise FileError(path, f"expected CSV: {error}", reader.line_num) from None

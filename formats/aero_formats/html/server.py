@@ -32,9 +32,7 @@ def loopback_server(port: int = 0) -> Iterator[viser.ViserServer]:
         server = require("viser", "view").ViserServer("127.0.0.1", port, "aero", verbose=False)
     try:
         # The share button would open a tunnel from the internet.
-        server.gui.configure_theme(
-            control_layout="collapsible", show_logo=False, show_share_button=False
-        )
+        server.gui.configure_theme(show_logo=False, show_share_button=False)
         yield server
     finally:
         with _without_banner():

@@ -81,7 +81,8 @@ def _matrices(frames: Frames, scale: Floats) -> list[str]:
 def _texture(look: Look) -> str:
     pigment = f"srgb {vector(look.colour)} transmit {number(look.transparency)}"
     shine = 0.5 * (1 - look.roughness) ** 2 if look.roughness else 0.15
-    finish = f"ambient 0.15 diffuse 0.75 specular {shine:.3g}"
+    matte = 1 - look.reflection  # What is mirrored is not also scattered.
+    finish = f"ambient {0.15 * matte:.3g} diffuse {0.75 * matte:.3g} specular {shine:.3g}"
     finish += f" roughness {number(look.roughness or _USUAL_ROUGHNESS)}"
     finish += f" reflection {number(look.reflection)}"
     return f"texture {{ pigment {{ {pigment} }} finish {{ {finish} }} }}"

@@ -33,7 +33,7 @@ camera {{
 }}
 light_source {{
   {vector(key)} rgb 0.95
-  area_light x * {lamp}, y * {lamp}, 9, 9 adaptive 1 circular orient
+  area_light x * {lamp}, y * {lamp}, 9, 9 adaptive 2 circular orient
 }}
 light_source {{ {vector(camera.position + stage.radius * right)} rgb 0.3 shadowless }}
 """

@@ -15,9 +15,11 @@ from aero_core.engine.world import MOTION, Part, World
 from aero_core.errors import InputError, choices
 from aero_core.registry import Registry, default_registry
 from aero_core.scene.body import Body
-from aero_core.scene.motion import moved
+from aero_core.scene.motion import checked_motion, moved
 from aero_core.scene.scene import Scene
 from aero_core.scene.settings import Settings
+
+_MOTION = set(MOTION)
 
 
 def _checked_settings(given: dict[str, Any]) -> dict[str, Any]:
@@ -147,15 +149,15 @@ class LivingScene:
 
         A change of only a body's pose or velocities needs no rebuild.
         """
-        part = self.part(name, kind)
-        known = attrs.fields_dict(type(part)).keys() - {"name"}
-        for field in fields.keys() - known:
-            raise InputError(f"cannot change {field!r} of {name!r}; {choices(field, known)}")
-        if isinstance(part, Body) and fields.keys() <= set(MOTION):
-            changed: Part = moved(part, **fields, checked=False)
+        part = self._parts().find(name, kind)
+        if isinstance(part, Body) and fields.keys() <= _MOTION:
+            changed: Part = moved(part, *checked_motion(fields, lambda: self.part(name, Body)))
             is_light = name in self._parts().hidden or self._engine.can_move(part)
         else:
-            changed, is_light = attrs.evolve(part, **fields), False
+            known = attrs.fields_dict(type(part)).keys() - {"name"}
+            for field in fields.keys() - known:
+                raise InputError(f"cannot change {field!r} of {name!r}; {choices(field, known)}")
+            changed, is_light = attrs.evolve(self.part(name, kind), **fields), False
             self._parts().check(changed, {})
         (self._parts() if is_light else self._restructure()).put(changed)
         if isinstance(part, Body) and name in self._engine.model.rows_by_name:

@@ -124,7 +124,7 @@ class Assembly:
             self._lock(coupling.name, terms, coupling.value)
         else:
             spec = coupling.axis or _plain_axis("length")
-            self.axes_of[coupling.name]["length"] = self._free_axis(terms, 0.0, spec)
+            self.axes_of[coupling.name][spec.direction] = self._free_axis(terms, 0.0, spec)
 
     def _lay_out(self) -> Rows:
         """Rows of one type lie together, so that a type's kernel is a plain loop."""

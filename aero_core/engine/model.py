@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -19,7 +20,7 @@ from aero_core.errors import SetupError
 from aero_core.registry import Registry
 from aero_core.scene.body import Body
 from aero_core.scene.force import Force
-from aero_core.scene.joint import Coupling, Joint, Term
+from aero_core.scene.joint import Axis, Coupling, Joint, Term
 from aero_core.scene.scene import Scene
 from aero_core.scene.settings import Settings
 
@@ -94,6 +95,7 @@ class Model:
         ]
         self.assembly = Assembly(self)
         self._find_mechanisms()
+        self._refuse_massless_ends()
 
     def setting(self, name: str) -> Any:
         """A field of `Settings`: the caller's value, else the scene's, else the default."""
@@ -168,6 +170,15 @@ class Model:
         return "joint" if geared or self._needs_joint_coordinates() else "maximal"
 
     def spanning_tree(self) -> list[Edge]:
+        """Loops are cut where it does no harm: not at a massless link, nor at armature."""
+
+        def harm(entry: tuple[int, int, int]) -> tuple[bool, bool]:
+            ends = [self.members[row] for row in entry[1:] if row != self.ground]
+            massless = any(
+                body.motion == "dynamic" and not any(map(any, body.inertia)) for body in ends
+            )
+            return massless, any(axis.armature for axis in self.joints[entry[0]].axes)
+
         joints = [
             (i, self.index(self.joints[i].parent), self.index(self.joints[i].child))
             for i in self._tree_joints()
@@ -175,20 +186,28 @@ class Model:
         held = [
             row for row, body in enumerate(self.members) if _is_held(body) and body is not _GROUND
         ]
-        return spanning_tree(joints, [self.ground, *held])
+        return spanning_tree(sorted(joints, key=harm, reverse=True), [self.ground, *held])
 
     def _add_rotors(self) -> None:
         """Outside the tree, armature is a mass on a rail, geared to its coordinate."""
         in_tree = {edge.joint for edge in self.tree}
-        for index, joint in enumerate(list(self.joints)):
-            for axis in () if index in in_tree else joint.axes:
-                if axis.armature:
-                    name = f"{joint.name} ({axis.direction} rotor)"
-                    self._add_member(Body(name, mass=axis.armature, gravity=False, rotates=False))
-                    self._add_joint(Joint(f"{name} rail", "free", None, name))
-                    terms = Term(joint.name, 1.0, axis.direction), Term(f"{name} rail", -1.0, "tx")
-                    self.couplings.append(Coupling(name, terms))
-                    self.rotors[self.rows_by_name[name]] = joint.name, axis.direction
+        geared: list[tuple[str, Axis, Sequence[Term]]] = [
+            (joint.name, axis, [Term(joint.name, 1.0, axis.direction)])
+            for index, joint in enumerate(self.joints)
+            for axis in joint.axes
+            if axis.armature and index not in in_tree
+        ]
+        geared += [
+            (c.name, c.axis, c.terms)
+            for c in self.couplings
+            if c.value is None and c.axis and c.axis.armature
+        ]
+        for owner, axis, terms in geared:
+            name = f"{owner} ({axis.direction} rotor)"
+            self._add_member(Body(name, mass=axis.armature, gravity=False, rotates=False))
+            self._add_joint(Joint(f"{name} rail", "free", None, name))
+            self.couplings.append(Coupling(name, [*terms, Term(f"{name} rail", -1.0, "tx")]))
+            self.rotors[self.rows_by_name[name]] = owner, axis.direction
 
     def _make_bodies(self) -> None:
         principal = [principal_axes(body) for body in self.members]
@@ -231,6 +250,25 @@ class Model:
                 sets.join(moving[0], row)
                 self.bodies.jointed[row] = 1
         self.bodies.mechanism[:] = [sets.find(i) if m else -1 for i, m in enumerate(movable)]
+
+    def _refuse_massless_ends(self) -> None:
+        """A constraint cannot move the end of a branch that has no mass: M⁻¹ does not exist."""
+        carried = self.bodies.mass.copy()
+        for edge in reversed(self.tree):
+            carried[edge.inner] += carried[edge.outer] + sum(
+                a.armature for a in self.joints[edge.joint].axes
+            )
+        rows, constraints = self.assembly.rows, self.assembly.constraints
+        for ends in (rows.body_a[constraints.row], rows.body_b[constraints.row]):
+            stuck = (carried[ends] == 0) & (self.bodies.mechanism[ends] >= 0)
+            for term in np.flatnonzero(stuck):
+                row, owner = ends[term], self.assembly.owners[constraints.target[term]]
+                edges = [self.equations[e.joint].moves for e in self.tree if e.outer == row]
+                if edges != [[]]:
+                    raise SetupError(
+                        f"{owner!r} closes a loop on body {self.members[row].name!r}, which "
+                        "has no mass and carries none: give it some"
+                    )
 
     def loop_closers(self) -> np.ndarray[Any, np.dtype[np.bool_]]:
         """For each constraint, whether it closes a loop. The others are surely independent."""

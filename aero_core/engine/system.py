@@ -138,7 +138,7 @@ class System(Record):
     ) -> Floats:
         """The x that opens no joint with (M + c D + k K) x = M free + Jᵀλ.
 
-        D = -∂f/∂v and K = -∂f/∂q are taken at (t, q, v).
+        D = -∂f/∂v and K = -∂(f + Jᵀλ)/∂q are taken at (t, q, v).
         """
         raise NotImplementedError
 

@@ -38,12 +38,18 @@ class Edge:
 def spanning_tree(joints: Iterable[tuple[int, int, int]], roots: Sequence[int]) -> list[Edge]:
     """Edges in an order in which each starts from a root or from an earlier edge's end.
 
-    `joints` holds (joint, parent, child). `roots` are bodies that must not hang on another. A
-    group that has none is rooted at a body that is no joint's child, if there is one.
+    `joints` holds (joint, parent, child), and of a loop the last is cut. `roots` are bodies that
+    must not hang on another. A group that has none is rooted at a body that is no joint's child,
+    if there is one.
     """
     touching: dict[int, list[Edge]] = defaultdict(list)
-    children = set()
-    for joint, parent, child in joints:
+    children, listed = set(), list(joints)
+    sets = DisjointSets(2 + max([0, *roots, *(max(ends) for _, *ends in listed)]))
+    for root in roots:
+        sets.join(root + 1, roots[0] + 1)  # The ground may be -1.
+    for joint, parent, child in listed:
+        if not sets.join(parent + 1, child + 1):
+            continue
         touching[parent].append(Edge(joint, parent, child, reversed=False))
         touching[child].append(Edge(joint, child, parent, reversed=True))
         children.add(child)

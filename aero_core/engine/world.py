@@ -91,6 +91,9 @@ class World:
             self.put(part)
 
     def put(self, part: Part) -> None:
+        if isinstance(part, Body):
+            self.parts[Body][part.name] = part
+            return
         key = type(part), part.name
         if part.name in self.parts[type(part)]:
             self._release(self.parts[type(part)][part.name])

@@ -49,6 +49,8 @@ def _numbers(value: Any, field: Any, count: int) -> tuple[Any, ...]:
         parts = ()
     if len(parts) != count:
         raise InputError(f"{field.name} must be {count} numbers, not {value!r}")
+    if set(map(type, parts)) == {float} and math.isfinite(sum(parts)):
+        return parts
     return tuple([number(part, field) for part in parts])
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -10,26 +12,30 @@ from aero_core.scene import checks
 from aero_core.scene.body import Body
 
 _FIELDS = attrs.fields(Body)
-_MOTION = _FIELDS.position, _FIELDS.orientation, _FIELDS.velocity, _FIELDS.angular_velocity
-_SLOTS = [getattr(Body, field.name) for field in _FIELDS]
+_MOTION = "position", "orientation", "velocity", "angular_velocity"
+_OTHERS = [field.name for field in _FIELDS if field.name not in _MOTION]
+_read_others = operator.attrgetter(*_OTHERS)
+_SETTERS = [getattr(Body, name).__set__ for name in (*_MOTION, *_OTHERS)]
 
 
-def moved(
-    body: Body,
-    position: Any = None,
-    orientation: Any = None,
-    velocity: Any = None,
-    angular_velocity: Any = None,
-    checked: bool = True,
-) -> Body:
-    """`checked` promises tuples of finite floats, and a unit quaternion. None keeps a value."""
+def moved(body: Body, *motion: tuple[float, ...]) -> Body:
+    """With a position, a unit quaternion, a velocity and an angular velocity, all finite."""
     twin = object.__new__(Body)
-    for slot in _SLOTS:
-        slot.__set__(twin, slot.__get__(body))
-    for field, value in zip(
-        _MOTION, (position, orientation, velocity, angular_velocity), strict=True
-    ):
-        if value is not None:
-            convert = checks.quaternion if field is _FIELDS.orientation else checks.vector
-            object.__setattr__(twin, field.name, value if checked else convert(value, field))
+    for put, value in zip(_SETTERS, motion + _read_others(body), strict=True):
+        put(twin, value)
     return twin
+
+
+def checked_motion(
+    given: Mapping[str, Any], present: Callable[[], Body]
+) -> list[tuple[float, ...]]:
+    """The four values for `moved`: those that are given, checked, and else the present ones."""
+    body = None if len(given) == len(_MOTION) else present()
+    return [
+        (checks.quaternion if name == "orientation" else checks.vector)(
+            given[name], getattr(_FIELDS, name)
+        )
+        if name in given
+        else getattr(body, name)
+        for name in _MOTION
+    ]

@@ -356,3 +356,36 @@ def test_a_plugin_can_add_a_joint_type():
     sim = aero.Simulation(scene, registry=registry, dt=0.1)
     sim.run(1)
     assert sim.state.velocity[0] == pytest.approx([0.48 * G, 0, -0.36 * G])
+
+
+def test_a_loop_is_not_cut_inside_a_serial_joint():
+    scene = parallelogram()
+    wobbly = attrs.evolve(scene.joints[3], type="serial", axes=[aero.Axis("rx"), aero.Axis("ry")])
+    sims = [
+        aero.Simulation(attrs.evolve(scene, joints=[*scene.joints[:3], last]))
+        for last in (scene.joints[3], wobbly)
+    ]
+    for sim in sims:
+        sim.joint("top 0").velocity = 2
+        sim.run(0.05)
+    np.testing.assert_allclose(sims[0].state.position, sims[1].state.position, atol=1e-7)
+
+
+def test_a_loop_that_ends_on_a_massless_link_is_refused():
+    joints = [
+        aero.Joint("rail", "slider", None, "a"),
+        aero.Joint("rod", "distance", "b", "a", parameters={"length": 1}),
+    ]
+    with pytest.raises(aero.SetupError, match="'rod' closes a loop on body 'a'"):
+        aero.Simulation(aero.Scene([aero.Body("a"), ball("b", position=(1, 0, 0))], joints))
+
+
+@both_coordinates
+def test_a_tendon_has_a_spring_and_armature(coordinates):
+    """With the length 2 x: (1 + 4 × 0.75) x'' = -4 × 4 (x - 0.5)."""
+    axis = aero.Axis("length", stiffness=4, rest=1, armature=0.75)
+    tendon = aero.Coupling("tendon", [aero.Term("rail", 2)], value=None, axis=axis)
+    scene = aero.Scene([ball("a")], [aero.Joint("rail", "slider", None, "a")], couplings=[tendon])
+    sim = aero.Simulation(scene, coordinates=coordinates, integrator="rk4", dt=0.01)
+    sim.run(1)
+    assert sim.joint("tendon").position == pytest.approx([1 - math.cos(2)], abs=1e-7)

@@ -105,6 +105,15 @@ def _annotated_signature(function: Function, owner: type | None) -> Signature:
 class Field:
     word: int
     hint: Any
+    kind: str = attrs.field(init=False)
+
+    @kind.default
+    def _kind(self) -> str:
+        if self.hint in (int, float, bool):
+            return "float" if self.hint is float else "int"
+        if self.hint in VALUE_WIDTHS or is_record(self.hint):
+            return "record" if is_record(self.hint) else "value"
+        return "records" if is_record_list(self.hint) else "ints" if self.hint == Ints else "floats"
 
 
 @attrs.frozen

@@ -17,19 +17,15 @@ from aero_backends.numba.frames import (
     Entry,
     Packer,
     by_address,
-    contiguous,
     pointer_to,
 )
 from aero_backends.numba.layout import (
     ARENA_USED,
-    ELEMENTS,
     LENGTH_MISMATCH,
     PYTHON_ERROR,
     VALUE_WIDTHS,
     Field,
     NotCompilable,
-    is_record,
-    is_record_list,
     layout_of,
     owner_of,
 )
@@ -45,8 +41,8 @@ class Memory:
     def __init__(self, words: int, arena: Arena) -> None:
         self.block = (ctypes.c_int64 * words)()
         self.address = ctypes.addressof(self.block)
-        self.ints = memoryview(self.block).cast("B").cast("q")
-        self.floats = memoryview(self.block).cast("B").cast("d")
+        raw = memoryview(self.block).cast("B")
+        self.ints, self.floats = raw.cast("q"), raw.cast("d")
         self.arena = arena
         self.pointer_lists: dict[int, Any] = {}
 
@@ -143,38 +139,37 @@ def _scalar(field: Field) -> property:
     return property(lambda self: kind(self.native_memory.ints[word]))
 
 
-def _is_scalar(hint: Any) -> bool:
-    return hint in (int, float, bool, *VALUE_WIDTHS)
+_SCALARS = "float", "int", "value"
 
 
 def _store(record: Any, name: str, field: Field, value: Any) -> None:
-    memory, word, hint = record.native_memory, field.word, field.hint
-    if hint is float:
+    memory, word, kind = record.native_memory, field.word, field.kind
+    if kind == "float":
         memory.floats[word] = value
-    elif hint is int or hint is bool:
+    elif kind == "int":
         memory.ints[word] = int(value)
-    elif hint in VALUE_WIDTHS:
+    elif kind == "value":
         for offset, part in enumerate(value.parts()):
             memory.floats[word + offset] = part
     else:
         if memory.arena.depth:
             memory.arena.retired.append((vars(record).get(name), memory.pointer_lists.get(word)))
-        vars(record)[name] = _store_reference(memory, field, value)
+        record.__dict__[name] = _store_reference(memory, field, value)
 
 
 def _store_reference(memory: Memory, field: Field, value: Any) -> Any:
-    if is_record(field.hint):
+    if field.kind == "record":
         memory.ints[field.word] = _address_of(value, memory.arena)
         return value
-    if is_record_list(field.hint):
+    if field.kind == "records":
         addresses = [_address_of(item, memory.arena) for item in value]
         array = memory.pointer_lists[field.word] = np.array(addresses, dtype=np.int64)
+    elif isinstance(value, Packed):
+        array = value.array
     else:
-        assert field.hint in ELEMENTS
-        array = contiguous(field.hint, value)
-        value = value if isinstance(value, Packed) else array
-    memory.ints[field.word] = array.__array_interface__["data"][0]
-    memory.ints[field.word + 1] = len(value)
+        array = value = np.ascontiguousarray(value, np.int64 if field.kind == "ints" else float)
+    memory.ints[field.word] = array.ctypes.data
+    memory.ints[field.word + 1] = len(array)
     return value
 
 
@@ -196,7 +191,7 @@ def _native_class(record: type) -> tuple[type, list[Implementation]]:
 
     targets = {name: implementation(owner_of(record, name), name) for name in layout.slots}
     members: dict[str, Any] = {"__setattr__": set_attribute, "__module__": record.__module__}
-    members |= {name: _scalar(f) for name, f in layout.fields.items() if _is_scalar(f.hint)}
+    members |= {name: _scalar(f) for name, f in layout.fields.items() if f.kind in _SCALARS}
     members |= {name: _method(target) for name, target in targets.items()}
     return type(record.__name__, (record,), members), list(targets.values())
 
@@ -224,7 +219,7 @@ def adopt(record: AnyRecord, arena: Arena | None = None) -> AnyRecord:
     layout = layout_of(plain)
     values = {name: getattr(record, name) for name in layout.fields if hasattr(record, name)}
     for name in layout.fields.keys() - values.keys():
-        if not _is_scalar(layout.fields[name].hint):
+        if layout.fields[name].kind not in _SCALARS:
             raise PluginError(f"{plain.__name__} declares the field {name!r}, but never sets it")
     native, targets = _native_class(plain)
     arena = arena or Arena()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 import math
 import operator
 from collections.abc import Sequence
@@ -29,7 +28,7 @@ def whole(value: Any, what: str) -> int:
 
 
 def count_of(value: Any, what: str) -> int:
-    count = whole(value, f"the count for {what}")
+    count = value if type(value) is int else whole(value, f"the count for {what}")
     if count < 0:
         raise InputError(f"the count for {what} must not be negative, but is {count}")
     return count
@@ -68,13 +67,12 @@ def read(buffer: Buffer, count: int, what: str) -> tuple[float, ...]:
     """The first `count` values, which must be finite."""
     try:
         parts = _flat(buffer, count, what)[:count]
-        values = tuple(array.array("d", parts.tolist() if hasattr(parts, "tolist") else [*parts]))
+        if all(map(math.isfinite, parts)):
+            return tuple(map(float, parts))
     except (TypeError, KeyError, OverflowError):
         raise InputError(f"{what} needs a flat array of numbers") from None
-    if not all(map(math.isfinite, values)):
-        bad = next(value for value in values if not math.isfinite(value))
-        raise InputError(f"{what} must be finite numbers, not {bad}")
-    return values
+    bad = next(part for part in parts if not math.isfinite(part))
+    raise InputError(f"{what} must be finite numbers, not {bad}")
 
 
 def writable(buffer: Buffer, count: int, what: str) -> Any:
@@ -95,10 +93,6 @@ def fill(buffer: Buffer, values: Values, count: int, what: str, start: int = 0) 
             flat[index] = value
     except (TypeError, OverflowError):
         raise InputError(f"the array for {what} cannot hold values of its type") from None
-
-
-def vector(values: Values) -> Vector:
-    return values[0], values[1], values[2]
 
 
 def direction(values: Values) -> Vector:

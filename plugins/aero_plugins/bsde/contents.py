@@ -11,7 +11,6 @@ import attrs
 
 from aero_core import Coupling, Force, InputError, Joint, Scene, Shape
 from aero_plugins.bsde.link import Link
-from aero_plugins.bsde.shapes import solid_type
 from aero_plugins.bsde.solid import Solid
 
 T = TypeVar("T")
@@ -69,7 +68,7 @@ class Contents:
         parts: list[Any] = [*scene.bodies, *scene.joints, *scene.forces, *scene.couplings]
         self._loaded_names = {part.name for part in parts}
         for body in scene.bodies:
-            self.add(Solid(body, solid_type(body), self.solids.next))
+            self.add(Solid.of_body(body, self.solids.next))
         for joint in scene.joints:
             ends = self.named.get(joint.parent), self.named[joint.child]
             self.links.add(Link.of_joint(joint, *ends))

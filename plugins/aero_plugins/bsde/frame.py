@@ -8,7 +8,7 @@ import numpy as np
 
 from aero_core import Body, InputError, Pose
 from aero_core.kernels import Quat, Vec3, cross, matrix_of, rotate, transposed_times
-from aero_plugins.bsde.arguments import ZERO, Quaternion, Values, Vector, direction, vector
+from aero_plugins.bsde.arguments import ZERO, Quaternion, Values, Vector, direction
 from aero_plugins.bsde.shapes import AXES, plane_equation, shortest_turn
 
 _UNTURNED = Pose().orientation
@@ -27,11 +27,12 @@ class Frame:
         self.moved = False
         self.take(body.position, body.orientation, body.velocity, body.angular_velocity)
 
-    def take(self, position: Values, orientation: Values, velocity: Values, spin: Values) -> None:
+    def take(
+        self, position: Vector, orientation: Quaternion, velocity: Vector, spin: Vector
+    ) -> None:
         """Follow the simulation, which gives the velocity of the origin."""
-        w, x, y, z = orientation
-        self._position, self._orientation = vector(position), (w, x, y, z)
-        self._velocity, self._spin = vector(velocity), vector(spin)
+        self._position, self._orientation = position, orientation
+        self._velocity, self._spin = velocity, spin
         if self.body.com != ZERO:
             self._velocity = (Vec3(*velocity) + self._swing()).parts()
 

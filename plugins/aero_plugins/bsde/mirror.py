@@ -94,13 +94,14 @@ class Mirror:
         """Give the solids their motion."""
         state, self._touches = self.simulation.state, None
         columns = state.position, state.orientation, state.velocity, state.angular_velocity
-        for solid, *motion in zip(
-            self._solids.values(), *(x.tolist() for x in columns), strict=True
+        rows: Any = (zip(*column.T.tolist(), strict=True) for column in columns)
+        for solid, position, orientation, velocity, spin in zip(
+            self._solids.values(), *rows, strict=True
         ):
             if solid.static:
                 solid.halt()
             else:
-                solid.take(*motion)
+                solid.take(position, orientation, velocity, spin)
 
     def joint_now(self, joint: Joint) -> Joint:
         """With the turns that its angles have made, unless it has been rewritten since."""
@@ -110,9 +111,10 @@ class Mirror:
         return found
 
     def trigger_pairs(self) -> Iterator[tuple[int, int]]:
-        for trigger, other in self.simulation.touched:
-            if not self._solids[other].fluid:
-                yield self._solids[trigger].handle, self._solids[other].handle
+        for names in self.simulation.touched:
+            trigger, other = (self._solids[name] for name in names)
+            if not (other.fluid or (trigger.static and other.static)):
+                yield trigger.handle, other.handle
 
     def touches(self) -> list[Touch]:
         """Those of the last step, without solids that have been destroyed since."""
@@ -124,7 +126,7 @@ class Mirror:
     def _find_touches(self) -> Iterator[Touch]:
         for contact in self.simulation.contacts:
             own, other = self._solids[contact.second], self._solids[contact.first]
-            if own.fluid or other.fluid:
+            if own.fluid or other.fluid or (own.static and other.static):
                 continue
             if (own.is_free, other.handle) > (other.is_free, own.handle):
                 yield Touch(own.handle, other.handle, contact.point, contact.normal)

@@ -12,9 +12,12 @@ from aero_core.kernels import Vec3, dot, norm, unit
 from aero_plugins.bsde import constants as c
 from aero_plugins.bsde.arguments import ZERO, Values, Vector
 from aero_plugins.bsde.matter import Matter, with_parameter
+from aero_plugins.bsde.shapes import solid_type
 
 CURVE_RULE = "peaked-product"
 _SCENERY = c.BSDE_SOLID_PLANE, c.BSDE_SOLID_BSP
+_UNPAIRED = (*_SCENERY, c.BSDE_SOLID_TRIMESH)
+"""Two of these cannot be tested against each other."""
 _FLAGS = "nospin", "nomove", "nogravity", "static", "semistatic", "fluid", "nonsolid", "trigger"
 
 
@@ -38,11 +41,22 @@ class Solid(Matter):
         body = Body(name, [shape], mass=mass, motion="dynamic" if mass else "fixed")
         return cls(body, kind, handle)
 
+    @classmethod
+    def of_body(cls, body: Body, handle: int) -> Solid:
+        """One whose whole surface runs in world axes is taken to be walking."""
+        solid = cls(body, solid_type(body), handle)
+        belts = {(s.material.surface_axes, s.material.surface_velocity) for s in body.shapes}
+        axes, velocity = belts.pop() if len(belts) == 1 else ("", ZERO)
+        if axes == "world" and any(velocity):
+            solid._edit(shapes=solid._with_material(surface_velocity=ZERO))
+            solid.contact_velocity = (-Vec3(*velocity)).parts()
+        return solid
+
     def part(self, *, friction_curve: bool) -> Body:
         """The body to simulate, but for its motion. It is the same object until it changes."""
         if self._part is None or self._curved != friction_curve:
             self._curved = friction_curve
-            special = friction_curve or any(self._stride) or self.fluid
+            special = friction_curve or any(self._stride) or self.trigger
             made = self._finished_shapes() if special else self.body.shapes
             rotates = self.body.rotates if self.static else self.turns
             same = made is self.body.shapes and rotates == self.body.rotates
@@ -60,9 +74,15 @@ class Solid(Matter):
         for shape in self._with_material(**surface):
             if shape.role == "fluid" and shape.triggers:
                 made.append(attrs.evolve(shape, triggers=False))
+            if shape.triggers and (shape.role == "fluid" or self._only_senses):
                 shape = attrs.evolve(shape, role="trigger", triggers=False)
             made.append(shape)
         return made
+
+    @property
+    def _only_senses(self) -> bool:
+        """It neither pushes nor is pushed. As a bare trigger it also meets semistatic solids."""
+        return self.nonsolid and not self.is_free and self.kind not in _UNPAIRED
 
     @property
     def turns(self) -> bool:
@@ -201,11 +221,11 @@ class Solid(Matter):
             self.thrust = Force(name, "thrust", [self.name], parameters) if driven else None
 
     def pace(self, duration: float) -> None:
-        """Set the speed s of its surface for a frame, so that (s² - v²) / 2 <= power × duration."""
+        """Speed its surface up for a frame, from v to s with (s² - v²) / 2 <= power × duration."""
         if self.contact_velocity == self._stride == ZERO:
             return
         wanted = Vec3(*self.contact_velocity)
-        speed = max(0.0, dot(Vec3(*self.velocity), unit(wanted)))
+        speed = max(0.0, *(dot(Vec3(*v), unit(wanted)) for v in (self.velocity, self._stride)))
         most = math.sqrt(speed * speed + 2 * self.contact_power * duration)
         stride = wanted if norm(wanted) <= most else unit(wanted) * most
         walked = stride.parts() if self.contact_power else ZERO

@@ -61,8 +61,8 @@ SOLID = Attributes(
               "A fluid slows a solid's motion and spin at this rate, 1/s, for each m³ that is "
               "submerged. At first 0.", bound=">= 0"),
     Attribute("BSDE_CONTACT_POWER", "F", "R/W", "contact_power",
-              "How fast walking may add kinetic energy, W/kg. At first infinite; at 0 the solid "
-              "does not walk.", bound=">= 0", may_be_infinite=True),
+              "W/kg. From rest, the speed of walking grows at most as √(2 power time). At first "
+              "infinite; at 0 the solid does not walk.", bound=">= 0", may_be_infinite=True),
     Attribute("BSDE_SOLIDTYPE", "I", "R", "kind",
               "One of the types of solid."),
     Attribute("BSDE_MOVEFLAGS", "I", "R", "flags",

@@ -9,6 +9,8 @@ from typing import Any
 from aero_core import InputError
 from aero_plugins.bsde.arguments import Buffer, Values, count_of, fill, writable
 
+_LARGE_HANDLE = 2**15 - 1
+
 
 class Triggers:
     """Until the caller gives an array, the pairs go into a list that grows."""
@@ -17,7 +19,12 @@ class Triggers:
         self._use([], None)
 
     def _use(self, array: Buffer, capacity: int | None) -> None:
-        self._flat: Any = writable(array, 2 * (capacity or 0), "the trigger array")
+        flat = writable(array, 2 * (capacity or 0), "the trigger array")
+        if capacity:  # Find out now, and not in the middle of a step, whether handles fit.
+            first = flat[0]
+            fill(array, [_LARGE_HANDLE], 1, "the trigger array")
+            flat[0] = first
+        self._flat: Any = flat
         self.array, self._capacity = array, capacity
         self.reset()
 

@@ -185,6 +185,22 @@ def test_a_solver_gets_a_symmetric_positive_definite_matrix():
     assert "motion" in passed_checks("backends", with_solver(Dense))
 
 
+def test_a_solver_that_gives_up_ends_the_run_cleanly():
+    class Tiring(Dense):
+        calls = 0
+
+        def solve(self, right):
+            self.calls += 1
+            if self.calls > 20:
+                raise np.linalg.LinAlgError
+            return super().solve(right)
+
+    simulation = aero.Simulation(chain(2), backend=with_solver(Tiring))
+    with pytest.raises(aero.SimulationError):
+        simulation.step(20)
+    assert np.isfinite(simulation.state.velocity).all()
+
+
 def test_a_solver_serves_under_conjugate_gradients():
     runs = [
         aero.Simulation(chain(3), backend=backend, solver="cg").run(0.005)

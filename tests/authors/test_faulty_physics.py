@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import aero_core as aero
 from aero_core.kernels import Floats, Numbers, Vec3, Vec3s, add_at, each, kernel, norm, unit
 from aero_core.plugin import Bodies, ForceLaw, Integrator, RungeKutta
 from aero_core.testing import CheckSkipped
@@ -266,6 +267,22 @@ def _damped(self, bodies, i, offset):
 )
 def test_a_faulty_force_law_is_told_what_to_fix(plugin, check, advice):
     assert_fails("forces", plugin, check, advice)
+
+
+@compiled_only
+def test_a_law_that_does_not_compile_runs_in_python_and_says_why(caplog, monkeypatch):
+    class Lift(ForceLaw):
+        @kernel
+        def apply(self, bodies, t):
+            bodies.push(self.body_a[0], Vec3(0.0, 0.0, 0.0), Vec3(0.0, 0.0, _doubled(t)))
+
+    monkeypatch.delenv("AERO_STRICT_COMPILE", raising=False)
+    scene = aero.Scene([aero.Body("leaf", mass=1)], (), [aero.Force("wind", Lift, "leaf")])
+    simulation = aero.Simulation(scene, backend="numba", dt=0.1)
+    simulation.step(10)
+    assert simulation.state.velocity[0, 2] == pytest.approx(1)
+    assert simulation.summary.python_parts == (Lift.apply.__qualname__,)
+    assert "does not compile: _doubled needs a kernel type for 'x'" in caplog.text
 
 
 def test_the_sound_laws_behind_the_faulty_ones_pass():

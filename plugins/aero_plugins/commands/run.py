@@ -57,6 +57,10 @@ def run(
     config: arguments.Config = None,
     state: arguments.StateIndex = None,
     options: arguments.ReaderOptions = None,
+    write_options: Annotated[
+        list[str] | None,
+        option("--write-option", value="SUFFIX.KEY=VALUE", help="Such as png.coordinates=K1.x."),
+    ] = None,
     as_json: arguments.AsJson = False,
 ) -> None:
     """Simulate a scene and print a summary. Options override what the scene states.
@@ -76,11 +80,26 @@ def run(
         scene = arguments.read_scene(
             path, format, options, tables=tables, materials=materials, config=config, state=state
         )
-        recording = _Recording(scene, outputs or ())
+        recording = _Recording(scene, _with_options(outputs or (), write_options))
         recording.run(duration, sample, backend=backend, collision=collision, **settings)
     (print_json if as_json else _print_text)(recording.result())
     if recording.stop is not None:
         raise recording.stop
+
+
+def _with_options(
+    outputs: Sequence[Path], pairs: Sequence[str] | None
+) -> dict[Path, dict[str, Any]]:
+    """Each output with its writer's options. One that names no suffix is for all outputs."""
+    found: dict[Path, dict[str, Any]] = {path: {} for path in outputs}
+    for name, value in arguments.format_options("--write-option", pairs).items():
+        suffix, _, key = name.rpartition(".")
+        paths = [path for path in outputs if suffix.lower() in ("", path.suffix[1:].lower())]
+        if not paths or key in ("scene", "path", "format", "report", "registry"):
+            raise aero.InputError(f"no output takes the option {name!r}")
+        for path in paths:
+            found[path][key] = value
+    return found
 
 
 def _refuse_overwriting(inputs: Sequence[Path | None], outputs: Sequence[Path]) -> None:
@@ -97,7 +116,7 @@ class _Recording:
     """A run on its way into files. `stop` is what ended it early."""
 
     scene: aero.Scene
-    outputs: Sequence[Path]
+    outputs: dict[Path, dict[str, Any]]
     simulation: aero.Simulation = attrs.field(init=False)
     samples: int = 0
     stop: KeyboardInterrupt | aero.SimulationError | None = None
@@ -106,7 +125,10 @@ class _Recording:
         try:
             with contextlib.ExitStack() as files:
                 # The files come first, since setting up can mean a minute of compiling.
-                writers = [files.enter_context(write_run(self.scene, p)) for p in self.outputs]
+                writers = [
+                    files.enter_context(write_run(self.scene, path, **options))
+                    for path, options in self.outputs.items()
+                ]
                 self.simulation = aero.Simulation(self.scene, **choices)
                 self._stream(writers, duration, interval)
         except (KeyboardInterrupt, aero.SimulationError) as stop:

@@ -16,13 +16,16 @@ from aero_core.snapshot import capture, put_back
 
 def _axes_of(engine: Engine, name: str) -> Ints:
     assembly, specs = engine.model.assembly, engine.model.assembly.specs
-    owners = [part.name for part in (*engine.model.scene.joints, *engine.model.scene.couplings)]
     found = list(assembly.axes_of.get(name, {}).values())
     found = found or [
         i
         for i, spec in enumerate(specs)
         if name in (spec.name, spec.name.removesuffix(f" {spec.direction}"))
     ]
+    scene = engine.model.scene
+    owners = (
+        [] if name and found else [j.name for j in scene.joints] + [c.name for c in scene.couplings]
+    )
     if not (name and found) and name not in owners:
         known = choices(name, [*owners, *(spec.name for spec in specs if spec.name)])
         raise InputError(f"no joint or axis is named {name!r}; {known}")

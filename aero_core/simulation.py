@@ -42,7 +42,7 @@ def _vector(name: str, value: Any) -> Vec3:
 
 def _setup_of(engine: Engine) -> str:
     scene, system = engine.model.scene, engine.system
-    names = [part.name for part in (*scene.bodies, *scene.joints, *scene.forces)]
+    names = [[part.name for part in parts] for parts in (scene.bodies, scene.joints, scene.forces)]
     sizes = system.size, system.rows.count, system.axes.count
     choice = engine.model.coordinates, engine.contact_name
     return hashlib.sha256(repr((names, choice, sizes)).encode()).hexdigest()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import attrs
+import numpy as np
 
 from aero_core.engine.engine import Engine
 from aero_core.kernels import Floats
@@ -40,7 +41,7 @@ def hand_over(old: Engine, new: Engine) -> None:
             state[:] = states[key]
     was, now = old.system.bodies, new.system.bodies
     pushed = was.applied_force.array.any(axis=1) | was.applied_torque.array.any(axis=1)
-    for row in pushed.nonzero()[0].tolist():
+    for row in np.flatnonzero(pushed).tolist():
         if (to := new.model.rows_by_name.get(old.model.members[row].name)) is not None:
             now.applied_force[to], now.applied_torque[to] = (
                 was.applied_force[row],

@@ -32,7 +32,7 @@ def reaction(engine: Engine, name: str) -> Reaction:
     for force in model.scene.forces:
         if force.name == name and force.bodies:
             return _of_force(engine, force)
-    known = [part.name for part in (*model.scene.joints, *model.scene.forces)]
+    known = [j.name for j in model.scene.joints] + [f.name for f in model.scene.forces]
     raise InputError(f"no joint, or force on a body, is named {name!r}; {choices(name, known)}")
 
 

@@ -43,7 +43,8 @@ class World:
         self.parts: dict[type, dict[str, Any]] = {kind: {} for kind in _KINDS}
         self.hidden: set[str] = set()
         self._users: dict[tuple[type, str], set[tuple[type, str]]] = {}
-        for part in (*scene.bodies, *scene.joints, *scene.forces, *scene.couplings):
+        given: list[Part] = [*scene.bodies, *scene.joints, *scene.forces, *scene.couplings]
+        for part in given:
             self.put(part)
 
     def copy(self) -> World:
@@ -116,7 +117,7 @@ class World:
             self.ignored_pairs = tuple(pair for pair in self.ignored_pairs if part.name not in pair)
 
     def visible(self, time: float) -> Scene:
-        gone = {(Body, name) for name in self.hidden}
+        gone: set[tuple[type, str]] = {(Body, name) for name in self.hidden}
         for _ in ("joints and forces", "couplings"):
             gone |= {user for key in gone for user in self._users.get(key, ())}
         bodies, joints, forces, couplings = (

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import attrs
 
 from aero_core.scene import checks
@@ -37,6 +40,8 @@ class Material:
             axes or the world's, as `surface_axes` says.
         mixing: The name of the mixing rule.
         parameters: Further values that the mixing rule reads.
+        callback: Called with a `Meeting` for each pair of shapes that this material is on, at
+            every detection. No file holds it.
         appearance: The look of shapes that state none.
     """
 
@@ -57,5 +62,6 @@ class Material:
     surface_axes: str = attrs.field(default="shape", validator=checks.one_of("shape", "world"))
     parameters: Data = attrs.field(factory=dict, converter=checks.data, hash=False)
     mixing: str = attrs.field(default="geometric-mean", validator=checks.named)
+    callback: Callable[[Any], Any] | None = attrs.field(default=None, eq=False, repr=False)
     appearance: Appearance | None = None
     extras: Data = attrs.field(factory=dict, converter=checks.data, hash=False)

@@ -16,7 +16,7 @@ class NumbaBackend(OperatorBackend):
     multipliers = BlockCholesky
 
     def prepare(self, record: AnyRecord, beside: Record | None = None) -> AnyRecord:
-        return adopt(record, beside and vars(beside)["native_memory"].arena)
+        return adopt(record, vars(beside)["native_memory"].arena if beside else None)
 
     def python_parts(self, record: Record) -> list[str]:
         return python_slots(record)

@@ -56,8 +56,8 @@ class Blocks:
     def _pack(self, bodies: dict[int, set[int]]) -> None:
         """Threes on the same bodies come first; what is left over shares a block if it meets."""
         alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
-        for constraint, touched in bodies.items():
-            alike[tuple(sorted(touched))].append(constraint)
+        for constraint, own in bodies.items():
+            alike[tuple(sorted(own))].append(constraint)
         unfilled: dict[int, int] = {}
         for touched, constraints in alike.items():
             for start in range(0, len(constraints), 3):

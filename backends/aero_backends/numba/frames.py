@@ -70,13 +70,15 @@ class Arena:
         return address
 
 
-@Entry
-def _grow_arena(address: int) -> None:
+def _grow(address: int) -> None:
     arena = by_address[address]
     try:
         arena.grow(arena.words[ARENA_USED])
     except BaseException as error:
         arena.error = error
+
+
+_grow_arena = Entry(_grow)
 
 
 def contiguous(hint: Any, array: Any) -> np.ndarray[Any, Any]:

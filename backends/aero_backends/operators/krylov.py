@@ -42,7 +42,7 @@ class Operator(Record):
     @slot
     @kernel
     def gmres(self, right: Floats, tolerance: float, cap: int) -> Floats:
-        """For any regular map: the x of least residual in the Krylov space, by Arnoldi's process."""
+        """For any regular map: the x of least residual in the Krylov space."""
         n, size = len(right), math.sqrt(float(right @ right))
         basis, triangle = self.zeros((cap + 1) * n), self.zeros(cap * (cap + 1))
         cosines, sines, rotated = self.zeros(cap), self.zeros(cap), self.zeros(cap + 1)

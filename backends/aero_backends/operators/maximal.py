@@ -48,7 +48,7 @@ class MaximalSystem(Solving):
         closes = self.in_loop > 0
         mechanism = self.jacobian.mechanisms()
         chosen = ~closes if self.iterative else np.ones_like(closes)
-        share = REGULARISATION * np.isin(mechanism, mechanism[closes & chosen])
+        share = np.where(np.isin(mechanism, mechanism[closes & chosen]), REGULARISATION, 0.0)
         self.direct = direct(self.jacobian, chosen, share)
 
     def coordinates_of_bodies(self) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import scipy.linalg.lapack
@@ -18,6 +19,8 @@ from aero_core.kernels import Floats, Ints
 
 _WIDEST_BAND = 200
 """Up to this half-width LAPACK's band Cholesky beats SuperLU, and its time is still linear."""
+
+_SYMMETRIC: Any = {"SymmetricMode": True}
 
 Substitution = Callable[[Floats], Floats]
 
@@ -40,7 +43,9 @@ class SparseMultipliers(MaximalMultipliers):
         self._scale = np.sqrt(jacobian.inverse_mass[columns[self._used]])
         self._columns = np.unique(columns[self._used], return_inverse=True)[1]
         self._shape = len(self.chosen), int(self._columns.max(initial=-1)) + 1
-        self._substitute: Substitution = _unsolvable
+        self._substitute: _SYMMETRIC: Any = {"SymmetricMode": True}
+
+Substitution = _unsolvable
         self._banded = len(self._used) > 0 and self._plan_band()
 
     def _plan_band(self) -> bool:
@@ -89,13 +94,13 @@ class SparseMultipliers(MaximalMultipliers):
         scaled = scipy.sparse.csc_array((values, (self._rows, self._columns)), self._shape)
         shift = scipy.sparse.diags_array(-self.set_shift(np.ravel((scaled * scaled).sum(axis=1))))
         free = self._shape[1]
-        blocks = [[scipy.sparse.eye_array(free), scaled.T], [scaled, shift]]
+        blocks: Any = [[scipy.sparse.eye_array(free), scaled.T], [scaled, shift]]
         try:
             factor = scipy.sparse.linalg.splu(
                 scipy.sparse.block_array(blocks, format="csc"),
                 permc_spec="MMD_AT_PLUS_A",
                 diag_pivot_thresh=1e-4,
-                options={"SymmetricMode": True},
+                options=_SYMMETRIC,
             )
         except RuntimeError:
             return _unsolvable

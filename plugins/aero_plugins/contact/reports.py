@@ -96,6 +96,7 @@ def listed(tracker: Tracker) -> list[Contact]:
         ends = found.first[: found.count], found.second[: found.count]
         for i in np.flatnonzero(skins.solid[ends[0]] * skins.solid[ends[1]] == 0).tolist():
             names = tracker.names[skins.body[ends[0][i]]], tracker.names[skins.body[ends[1][i]]]
-            place = found.point[i].parts(), found.normal[i].parts(), -float(found.gap[i])
-            contacts.append(Contact(*names, *place, ZERO.parts(), ZERO.parts(), trigger=True))
+            point, normal, none = found.point[i], found.normal[i], ZERO.parts()
+            depth = -float(found.gap[i])
+            contacts.append(Contact(*names, point.parts(), normal.parts(), depth, none, none, True))
     return contacts

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -19,7 +20,7 @@ def _freedoms(axis: Axis) -> Sequence[str]:
 
 
 def _unit_twist(direction: str) -> Floats:
-    return np.eye(6)[DIRECTIONS.index(direction)]
+    return np.array([name == direction for name in DIRECTIONS], dtype=float)
 
 
 def _moved(twist: Floats) -> Pose:
@@ -112,7 +113,7 @@ class Serial(JointType):
         for k, frame in enumerate(chain.frames[:-1]):
             twist = _twist_at(parent, frame.position)
             twist += chain.twists(frame.position) @ (speeds * np.less_equal(chain.owner, k))
-            pose = {"position": frame.position, "orientation": frame.orientation}
+            pose: dict[str, Any] = {"position": frame.position, "orientation": frame.orientation}
             links.append(
                 Body(
                     f"{joint.name} (link {k + 1})",

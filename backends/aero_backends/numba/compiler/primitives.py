@@ -115,4 +115,4 @@ PRIMITIVES: dict[Any, tuple[Typer, Lowering]] = {
     Record.mark: (_fixed(types.int64, _RECORD), _mark),
     Record.release: (_fixed(types.none, _RECORD, types.int64), _release),
 }
-COPY = _fixed(FLOATS, FLOATS), _copy
+COPY: tuple[Typer, Lowering] = _fixed(FLOATS, FLOATS), _copy

@@ -186,25 +186,41 @@ class Simulation(LivingScene):
         self._advance(self._ready().begin(count))
 
     def samples(
-        self, duration: float, sample: float | None = None, *, accelerations: bool = False
+        self,
+        duration: float,
+        sample: float | None = None,
+        *,
+        accelerations: bool = False,
+        since: float | None = None,
     ) -> Iterator[Sample]:
         """Run for `duration` seconds, yielding the start, a state every `sample`, and the end.
 
         Steps land on the samples. By default those lie the whole number of steps apart that is
-        nearest to 0.01 s.
+        nearest to 0.01 s. To go on with a run that stands at one of its samples, as after
+        `restore`, give the time of its start as `since`: only the later samples are yielded.
         """
         duration = _seconds("duration", duration, may_be_zero=True)
         if sample is None:
             fixed = not self._ready().system.adaptive
             sample = max(1, round(0.01 / self.dt)) * self.dt if fixed else 0.01
-        return self._samples(duration, _seconds("sample", sample, may_be_zero=False), accelerations)
+        interval = _seconds("sample", sample, may_be_zero=False)
+        if since is not None and not since <= self.time <= since + duration:
+            raise InputError(
+                f"a run of {duration:g} s since {since:g} s does not pass t = {self.time:g} s"
+            )
+        return self._samples(duration, interval, accelerations, since)
 
-    def _samples(self, duration: float, interval: float, accelerations: bool) -> Iterator[Sample]:
-        self._ready().begin(0)
-        start = self.time
-        yield self._sample(accelerations)
+    def _samples(
+        self, duration: float, interval: float, accelerations: bool, start: float | None
+    ) -> Iterator[Sample]:
+        if start is None:
+            self._ready().begin(0)
+            start = self.time
+            yield self._sample(accelerations)
+        elif self.time == start + duration:
+            return
         count = math.ceil(duration / interval - 1e-9) or int(duration > 0)
-        for index in range(1, count + 1):
+        for index in range(round((self.time - start) / interval) + 1, count + 1):
             self._advance(start + (duration if index == count else index * interval))
             yield self._sample(accelerations)
 

@@ -36,6 +36,7 @@ class Peer:
 
     def __init__(self, path, key=True):
         self.mujoco = pytest.importorskip("mujoco")
+        self.mujoco.set_mju_user_warning(print)  # Otherwise it writes a log file.
         self.model = self.mujoco.MjModel.from_xml_path(str(path))
         self.data = self.mujoco.MjData(self.model)
         if key and self.model.nkey:

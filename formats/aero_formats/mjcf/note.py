@@ -83,6 +83,7 @@ def _stated(item: Any, plain: Any) -> dict[str, Any]:
 
 def _material_data(material: Material) -> dict[str, Any]:
     data = _stated(material, Material()) | {"static_friction": material.static_friction}
+    data.pop("callback", None)
     if material.appearance:
         data["appearance"] = attrs.asdict(material.appearance)
     return data
@@ -90,4 +91,5 @@ def _material_data(material: Material) -> dict[str, Any]:
 
 def _material(data: Mapping[str, Any]) -> Material:
     look = data.get("appearance")
-    return Material(**{**data, "appearance": None if look is None else Appearance(**look)})
+    appearance = None if look is None else Appearance(**look)
+    return Material(**{**data, "appearance": appearance, "callback": None})

@@ -28,6 +28,7 @@ SIZES = {"sphere": 1, "capsule": 2, "cylinder": 2, "ellipsoid": 3, "box": 3}
 """How many numbers of `size` each primitive takes."""
 
 _THOMSEN = 1.6075
+_ROTATIONS = 50
 
 
 @attrs.frozen
@@ -61,19 +62,26 @@ def filled(geometry: Geometry) -> Solid:
     return Solid(geometry.volume, Pose(), _moments(geometry))
 
 
-def shell(kind: str, size: Sequence[float]) -> Solid:
-    """The thin layer between a slightly smaller solid and a slightly larger one."""
-    step = 1e-5 * min(size)
+def _layer(kind: str, size: Sequence[float], below: float, above: float) -> tuple[float, Floats]:
+    """The volume and the moments of what lies between two depths of the surface."""
     growth = (1, 0) if kind == "capsule" else (1, 1, 1)
     inner, outer = (
-        primitive(kind, [x + sign * step * grows for x, grows in zip(size, growth, strict=False)])
-        for sign in (-1, 1)
+        primitive(kind, [x + depth * grows for x, grows in zip(size, growth, strict=False)])
+        for depth in (-below, above)
     )
-    layer = outer.volume - inner.volume
-    moments = (outer.volume * _moments(outer) - inner.volume * _moments(inner)) / layer
+    volume = outer.volume - inner.volume
+    return volume, (outer.volume * _moments(outer) - inner.volume * _moments(inner)) / volume
+
+
+def shell(kind: str, size: Sequence[float]) -> Solid:
+    """A thin layer. On an ellipsoid, MuJoCo takes one of 1 µm, and Thomsen's area."""
+    step = 1e-5 * max(size)
     if kind != "ellipsoid":
-        return Solid(layer / (2 * step), Pose(), moments)
+        step = min(step, min(size) / 2)
+        volume, moments = _layer(kind, size, step, step)
+        return Solid(volume / (2 * step), Pose(), moments)
     mean = np.mean(np.multiply(size, np.roll(size, 1)) ** _THOMSEN)
+    moments = _layer(kind, size, 0.0, max(1e-6, 1e-4 * step))[1]
     return Solid(4 * math.pi * float(mean ** (1 / _THOMSEN)), Pose(), moments)
 
 
@@ -99,9 +107,26 @@ def principal(tensor: Floats) -> tuple[Floats, Quaternion]:
     diagonal = np.diag(tensor).copy()
     if not np.abs(tensor - np.diag(diagonal)).max() > 1e-14 * np.abs(diagonal).max():
         return diagonal, NO_TURN
-    moments, axes = np.linalg.eigh(tensor)
-    axes[:, 2] *= np.sign(np.linalg.det(axes))
-    return moments, quaternion_of(axes)
+    axes = _jacobi(tensor)
+    return np.diag(axes.T @ tensor @ axes).copy(), quaternion_of(axes)
+
+
+def _jacobi(tensor: Floats) -> Floats:
+    """Eigenvectors by Jacobi's rotations, each of which clears the largest product of inertia.
+
+    Where two moments are equal, this picks the same axes as MuJoCo, on which its drag depends.
+    """
+    axes = np.eye(3)
+    for _ in range(_ROTATIONS):
+        now = (axes.T @ tensor @ axes).tolist()
+        p, q = max((1, 2), (0, 2), (0, 1), key=lambda pair: abs(now[pair[0]][pair[1]]))
+        if not abs(now[p][q]) > 1e-14 * max(abs(now[k][k]) for k in range(3)):
+            break
+        cotangent = (now[q][q] - now[p][p]) / (2 * now[p][q])  # Of twice the angle.
+        angle = math.atan(1 / cotangent) / 2 if cotangent else math.pi / 4
+        cosine, sine = math.cos(angle), math.sin(angle)
+        axes[:, [p, q]] = axes[:, [p, q]] @ [[cosine, sine], [-sine, cosine]]
+    return axes
 
 
 def of_mesh(triangles: Triangles, method: str) -> Solid:

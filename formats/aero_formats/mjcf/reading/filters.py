@@ -69,12 +69,7 @@ class Filters:
     def ignored_pairs(self, present: Mapping[str, object]) -> list[tuple[str, str]]:
         """Of the bodies that are `present`, besides those that a joint parts."""
         pairs = [p for p in self._excluded.values() if p[0] != p[1] and set(p) <= present.keys()]
-        for count, (a, b) in enumerate(self._welded_pairs()):
-            if count > MAX_WELDED_PAIRS:
-                raise a.item.error(
-                    f"over {MAX_WELDED_PAIRS:,} pairs of bodies are fixed to each other; "
-                    "put their geoms in one body"
-                )
+        for a, b in self._welded_pairs():
             if a.parent is not b and b.parent is not a and frozenset((a, b)) not in self._excluded:
                 pairs.append((a.name, b.name))
         return pairs
@@ -84,7 +79,14 @@ class Filters:
         for link, geoms in self._geoms.items():
             if not link.is_static and any(geom.collides for geom in geoms):
                 members[link.weld].append(link)
+        count = 0
         for weld, links in members.items():
+            above = members.get(weld.parent.weld, []) if self._parts_parents and weld.parent else []
+            count += (len(links) - 1) * len(links) // 2 + len(links) * len(above)
+            if count > MAX_WELDED_PAIRS:
+                raise weld.item.error(
+                    f"over {MAX_WELDED_PAIRS:,} pairs of bodies are fixed to each other; "
+                    "put their geoms in one body"
+                )
             yield from itertools.combinations(links, 2)
-            if self._parts_parents and weld.parent is not None:
-                yield from itertools.product(members.get(weld.parent.weld, ()), links)
+            yield from itertools.product(above, links)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -11,7 +12,7 @@ import numpy as np
 from aero_core import FileError, Geometry, Plane, Pose
 from aero_core.kernels import Floats
 from aero_formats.mjcf import solids
-from aero_formats.mjcf.names import NO_TURN, ORIGIN, Quaternion, Vector, words
+from aero_formats.mjcf.names import ORIGIN, Quaternion, Vector, words
 from aero_formats.mjcf.reading.assets import Assets, MeshAsset
 from aero_formats.mjcf.reading.defaults import TURNS
 from aero_formats.mjcf.reading.document import Document, label, switch, whole
@@ -55,15 +56,19 @@ class Geom:
 
 @attrs.frozen
 class Inertia:
-    """`axes` are the principal ones that MuJoCo takes, where several would do."""
+    """`turn` gives the principal axes where the file does, as several may do."""
 
     mass: float = 0.0
     com: Vector = ORIGIN
     tensor: Floats = attrs.Factory(lambda: np.zeros((3, 3)))
-    axes: Quaternion = NO_TURN
+    turn: Quaternion | None = None
 
     def scaled(self, factor: float) -> Inertia:
         return attrs.evolve(self, mass=self.mass * factor, tensor=self.tensor * factor)
+
+    @functools.cached_property
+    def axes(self) -> Quaternion:
+        return self.turn or solids.principal(self.tensor)[1]
 
     @property
     def moments(self) -> Floats:
@@ -91,7 +96,7 @@ def _summed(geoms: Sequence[Geom]) -> Inertia:
         d = np.subtract(frame.position, com)
         tensor += mass * (_turned(moments, frame.orientation) + d @ d * np.eye(3) - np.outer(d, d))
     tensor[np.abs(tensor) < 1e-15 * tensor.max()] = 0.0
-    return Inertia(total, Pose(com).position, tensor, solids.principal(tensor)[1])
+    return Inertia(total, Pose(com).position, tensor)
 
 
 @attrs.frozen
@@ -192,7 +197,7 @@ class Weigher:
         xx, yy, zz, xy, xz, yz = item.numbers("fullinertia", 6)
         rotation = solids.rotation(pose.orientation)
         tensor = rotation @ [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]] @ rotation.T
-        return Inertia(item.number("mass"), pose.position, tensor, solids.principal(tensor)[1])
+        return Inertia(item.number("mass"), pose.position, tensor)
 
     def _bounded(self, inertia: Inertia) -> Inertia:
         compiler = self.compiler
@@ -200,7 +205,9 @@ class Weigher:
             moments = np.maximum(inertia.moments, compiler.least_moment)
             if compiler.balances and 2 * moments.max() > moments.sum():
                 moments[:] = moments.mean()
-            inertia = attrs.evolve(inertia, tensor=_turned(moments, inertia.axes))
+            inertia = attrs.evolve(
+                inertia, tensor=_turned(moments, inertia.axes), turn=inertia.axes
+            )
         if 0 <= inertia.mass < compiler.least_mass:
             return attrs.evolve(inertia, mass=compiler.least_mass)
         return inertia

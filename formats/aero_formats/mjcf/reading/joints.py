@@ -24,6 +24,7 @@ _HELD = PASSIVE | words(
     "type pos axis ref springref springdamper actuatorfrclimited actuatorfrcrange align"
 )
 _DIRECTIONS = {"hinge": "rx", "slide": "tx", "ball": "ball", "free": "ball"}
+_IDLE = {kind: Axis(direction) for kind, direction in _DIRECTIONS.items()}
 _TYPES = {"hinge": "hinge", "slide": "slider", "ball": "ball", "free": "free"}
 _SWITCHED_BY = {"stiffness": "spring", "damping": "damper", "frictionloss": "frictionloss"}
 
@@ -41,6 +42,10 @@ class Mover:
     @property
     def is_scalar(self) -> bool:
         return self.kind in ("hinge", "slide")
+
+    @property
+    def is_idle(self) -> bool:
+        return self.axis == _IDLE[self.kind]
 
 
 def passive(
@@ -107,18 +112,17 @@ def _at_zero(mover: Mover) -> Pose:
 
 def _own_axes(mover: Mover) -> list[Axis]:
     """The axes of a joint that is the only one of its body, where anything acts on them."""
-    if mover.is_scalar:
-        axes = [mover.axis]
-    else:
-        names = "rx ry rz" if mover.kind == "ball" else "tx ty tz rx ry rz"
-        axes = [attrs.evolve(mover.axis, direction=d, upper=None) for d in names.split()]
-        axes.append(Axis("angle", upper=mover.axis.upper))
+    if mover.is_idle or mover.is_scalar:
+        return [] if mover.is_idle else [mover.axis]
+    names = "rx ry rz" if mover.kind == "ball" else "tx ty tz rx ry rz"
+    axes = [attrs.evolve(mover.axis, direction=d, upper=None) for d in names.split()]
+    axes.append(Axis("angle", upper=mover.axis.upper))
     return [axis for axis in axes if axis != Axis(axis.direction)]
 
 
 def is_loose(movers: Sequence[Mover]) -> bool:
     """Whether the body is free, and nothing acts on that freedom. It then needs no joint."""
-    return bool(movers) and movers[0].kind == "free" and not _own_axes(movers[0])
+    return bool(movers) and movers[0].kind == "free" and movers[0].is_idle
 
 
 def joint_of(link: Link, movers: Sequence[Mover], name: str, collide: bool) -> Joint:

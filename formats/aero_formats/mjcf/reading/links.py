@@ -135,7 +135,8 @@ def _check_size(tops: Sequence[Element]) -> None:
             if (count := whole(item, "count")) < 1:
                 raise item.error(f"expected a 'count' from 1 in <replicate>, found {count}")
             copies, depth = copies * count, depth + 1
-        if (total := total + copies) > MAX_PARTS:
+        weight = 1 + sum(map(len, item.attributes.values())) // 1000  # Long texts count for more.
+        if (total := total + copies * weight) > MAX_PARTS:
             raise item.error(f"with their replicas, there are more than {MAX_PARTS:,} elements")
         if depth > MAX_REPLICATE_DEPTH:
             raise item.error(f"<replicate> is nested more than {MAX_REPLICATE_DEPTH} deep")

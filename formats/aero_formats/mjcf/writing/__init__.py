@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import attrs
+import numpy as np
 
 from aero_core import Body, Pose, Scene
 from aero_core.formats import Report
@@ -32,6 +33,16 @@ _SCENE = "bodies joints forces couplings ignored_pairs gravity time materials se
 
 def write_scene(scene: Scene, stream: BinaryIO, path: Path, report: Report) -> None:
     draft = Draft(scene, report)
+    with np.errstate(all="ignore"):
+        _fill(draft, scene, path)
+    draft.sections["custom"].add("text", name=note.NAME, data=draft.note.text())
+    root = element("mujoco", model=path.stem)
+    root.children = [part for part in draft.sections.values() if part.attributes or part.children]
+    write_xml(root, stream)
+    draft.close()
+
+
+def _fill(draft: Draft, scene: Scene, path: Path) -> None:
     draft.unheld("scene", scene, _SCENE)
     _write_options(scene, draft)
     layout = Layout(scene, draft)
@@ -54,11 +65,6 @@ def write_scene(scene: Scene, stream: BinaryIO, path: Path, report: Report) -> N
         n: None for n, body in bodies.items() if any(touches(body, s) for s in geoms.shapes[n])
     }
     write_filters(scene, layout.tree, welds, solid, draft)
-    draft.sections["custom"].add("text", name=note.NAME, data=draft.note.text())
-    root = element("mujoco", model=path.stem)
-    root.children = [part for part in draft.sections.values() if part.attributes or part.children]
-    write_xml(root, stream)
-    draft.close()
 
 
 def _write_options(scene: Scene, draft: Draft) -> None:

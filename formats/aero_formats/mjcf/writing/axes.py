@@ -11,6 +11,7 @@ from aero_formats.common.xml import Element
 from aero_formats.mjcf import actuators
 from aero_formats.mjcf.actuators import Actuator
 from aero_formats.mjcf.names import UNLIMITED, own_extras
+from aero_formats.mjcf.surfaces import SOLIMP, SOLREF
 from aero_formats.mjcf.writing.draft import Draft
 
 _PASSIVE = {
@@ -36,6 +37,14 @@ def _set_range(item: Element, lower: float, upper: float, owner: str, draft: Dra
     item.set(range=(lower, upper))
 
 
+def _soften_if_outside(joint: Element, owner: str, draft: Draft) -> None:
+    """MuJoCo's limits are springs, and a stiff one would fling the body."""
+    lower, upper = joint.numbers("range", 2)
+    if not lower - _NARROWEST <= joint.number("ref", 0.0) <= upper + _NARROWEST:
+        joint.set(solreflimit=SOLREF, solimplimit=SOLIMP[:3])
+        draft.equivalent(owner, "starts outside its limits, which get MuJoCo's usual softness")
+
+
 def write_scalar(item: Element, axis: Axis, owner: str, inertia: float, draft: Draft) -> None:
     """Fill a joint or a tendon. `inertia` is roughly what the coordinate has to move."""
     draft.unheld(owner, axis, f"{_HELD} lower upper rest effort drive")
@@ -49,6 +58,8 @@ def write_scalar(item: Element, axis: Axis, owner: str, inertia: float, draft: D
         least = 0.0 if item.tag == "spatial" else -UNLIMITED
         lower = least if axis.lower is None else axis.lower
         _set_range(item, lower, UNLIMITED if axis.upper is None else axis.upper, owner, draft)
+    if item.tag == "joint" and "range" in item.attributes:
+        _soften_if_outside(item, owner, draft)
     name = item.attributes["name"]
     item.set(actuatorfrcrange=own_extras(axis).get("actuatorfrcrange"))
     found = _actuators(axis, item, owner, inertia + axis.armature, draft)

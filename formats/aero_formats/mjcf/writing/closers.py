@@ -21,11 +21,12 @@ _SHORTEST_LEVER = 0.05
 def write_closer(joint: Joint, bodies: Mapping[str, Body], draft: Draft) -> None:
     ends = [(joint.parent, joint.parent_frame), (joint.child, joint.child_frame)]
     moving = [bodies[name] for name, _ in ends if name and bodies[name].motion == "dynamic"]
-    if not moving:
-        draft.lose(joint.name, "a joint between bodies that no force moves")
-        return
     draft.unheld(joint.name, joint, JOINT_FIELDS)
-    if is_open(joint):
+    if not moving and joint.type == "fixed":
+        draft.equivalent(joint.name, "bodies that stand still need no joint")
+    elif not moving:
+        draft.lose(joint.name, "a joint between bodies that no force moves")
+    elif is_open(joint):
         draft.equivalent(joint.name, "a joint that holds nothing leaves its body free")
     elif joint.type == "rope":
         axis = next((axis for axis in joint.axes if axis.direction == "length"), Axis("length"))

@@ -15,6 +15,7 @@ from aero_formats.mjcf.writing.draft import Draft
 
 _LINE = {"length": 0.0, "stiffness": 0.0, "damping": 0.0}
 _WRENCH = {"force": ORIGIN, "torque": ORIGIN}
+_THRUSTS = {"acceleration": "local", "world_acceleration": "constant"}
 _FLUID = {"density": 0.0, "viscosity": 0.0, "wind": ORIGIN}
 # For each law: how many bodies it takes, and its parameters with their defaults.
 _LAWS: dict[object, tuple[int, Mapping[str, Any]]] = {
@@ -23,6 +24,7 @@ _LAWS: dict[object, tuple[int, Mapping[str, Any]]] = {
     "pull": (2, {"force": 0.0}),
     "constant": (1, _WRENCH),
     "local": (1, _WRENCH),
+    "thrust": (1, dict.fromkeys(_THRUSTS, ORIGIN)),
     "box-drag": (1, _FLUID | {"size": ORIGIN, "orientation": NO_TURN}),
 }
 
@@ -49,19 +51,33 @@ def _obstacle(force: Force, time: float) -> str:
     return ""
 
 
+def _simplified(force: Force, bodies: Mapping[str | None, Body]) -> list[Force]:
+    """A thrust is a force in the body's axes and one in the world's, at its centre of mass."""
+    if force.law != "thrust":
+        return [force]
+    body, values = bodies[force.bodies[0]], _values(force)
+    pushes = {law: np.multiply(body.mass, values[name]) for name, law in _THRUSTS.items()}
+    return [
+        Force(force.name, law, body.name, {"force": push}, points=[body.com])
+        for law, push in pushes.items()
+        if push.any()
+    ]
+
+
 class Forces:
     """`fluid_axes` holds the principal axes that the fluid needs of each body."""
 
     def __init__(self, scene: Scene, draft: Draft) -> None:
         self._draft, self._ground = draft, ""
-        self._forces = []
+        self._forces: list[Force] = []
+        bodies: dict[str | None, Body] = {body.name: body for body in scene.bodies}
         for force in scene.forces:
             if reason := _obstacle(force, scene.time):
                 law = force.law if isinstance(force.law, str) else force.law.__name__
                 draft.lose(force.name, f"force law {law!r}", f"dropped: MJCF cannot hold {reason}")
             else:
                 draft.unheld(force.name, force, "name law bodies parameters points start")
-                self._forces.append(force)
+                self._forces += _simplified(force, bodies)
         self.fluid_axes = self._fill(scene, [f for f in self._forces if f.law == "box-drag"])
 
     def _fill(self, scene: Scene, drags: list[Force]) -> dict[str | None, Quaternion]:

@@ -64,6 +64,8 @@ class Geoms:
         }
         for what in (what for what, applies in unused.items() if applies):
             self._draft.lose(material.name, what, NOTED)
+        if material.callback:
+            self._draft.lose(material.name, "a callback")
         if material.restitution and not is_native:
             self._draft.lose(material.name, "restitution", "approximated by solref")
 

@@ -16,7 +16,7 @@ from processes import peak_megabytes
 
 import aero_core as aero
 
-_EXAMPLE = ("run", str(ROOT / "examples" / "swing.world"), "--duration", "2")
+_EXAMPLE = ("run", str(ROOT / "examples" / "tower.world"), "--duration", "3")
 
 
 def _stepped(simulation, duration):

@@ -43,9 +43,7 @@ class SparseMultipliers(MaximalMultipliers):
         self._scale = np.sqrt(jacobian.inverse_mass[columns[self._used]])
         self._columns = np.unique(columns[self._used], return_inverse=True)[1]
         self._shape = len(self.chosen), int(self._columns.max(initial=-1)) + 1
-        self._substitute: _SYMMETRIC: Any = {"SymmetricMode": True}
-
-Substitution = _unsolvable
+        self._substitute: Substitution = _unsolvable
         self._banded = len(self._used) > 0 and self._plan_band()
 
     def _plan_band(self) -> bool:

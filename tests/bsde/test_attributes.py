@@ -229,6 +229,7 @@ def test_power_bounds_the_gain_of_energy():
     idle = crate(ORIGIN=(0, 5, 0), CONTACT_VELOCITY=(5, 0, 0), CONTACT_POWER=0)
     for _ in range(5):
         run(0.02)
+        b.aeroGetScene()
     assert get(weak, "VELOCITY")[0] == approx(math.sqrt(2 * 2 * 0.1), rel=1e-5)
     assert get(idle, "VELOCITY")[0] == approx(0, abs=1e-9)
 

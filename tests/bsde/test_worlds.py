@@ -211,6 +211,14 @@ def test_a_solid_of_the_default_density_is_stable_in_a_heavy_fluid():
     assert get(bubble, "VELOCITY")[2] == approx(G * 1999 / 2000, rel=1e-4)
 
 
+def test_a_stiff_elastic_joint_gains_no_energy():
+    world()
+    load = ball(ORIGIN=(1, 0, 0), MASS=1)
+    joint("ELASTIC", post(NONSOLID=True, ORIGIN=(0, 0, 0)), load, LINEAR_ATTENUATION=9e4)
+    run(0.1)
+    assert np.hypot(get(load, "ORIGIN")[0], get(load, "VELOCITY")[0] / 300) == approx(1, abs=0.04)
+
+
 @pytest.mark.parametrize("flag", ["NONSOLID", "FLUID"])
 @pytest.mark.parametrize("visitor", [{}, {"NONSOLID": True}, {"SEMISTATIC": True}])
 def test_an_open_trigger_reports_what_passes_within_a_frame(flag, visitor):

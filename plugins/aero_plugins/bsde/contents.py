@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import attrs
 
-from aero_core import Coupling, Force, InputError, Joint, Scene, Shape
+from aero_core import Body, Coupling, Force, InputError, Joint, Scene, Shape
 from aero_plugins.bsde.link import Link
 from aero_plugins.bsde.solid import Solid
 
@@ -122,17 +122,24 @@ class Contents:
             ties.append(_FLUIDS)
         return ties + [c for c in self._couplings if all(t.joint in joints for t in c.terms)]
 
+    def fastest_rate(self) -> float:
+        """Of the fluids' drag and the elastic joints, 1/s. A step must be short beside it."""
+        shown, rates = self.shown(), [link.frequency for link in self.links]
+        if fluids := [solid for solid in shown if solid.fluid]:
+            density, viscosity = max(f.density for f in fluids), max(f.viscosity for f in fluids)
+            wet = (s for s in shown if s.is_free and s.mass and not s.fluid)
+            rates += [(viscosity + density / s.mass) * s.body.volume for s in wet]
+        return max(rates, default=0.0)
+
     def ignored_pairs(self) -> list[tuple[str, str]]:
         return [pair for pair in self._ignored if all(map(self._is_shown, pair))]
 
-    def scene(self, rest: Scene, *, friction_curve: bool) -> Scene:
+    def scene(self, rest: Scene, body_of: Callable[[Solid], Body]) -> Scene:
         shown = self.shown()
         ties = self.ties(shown)
         return attrs.evolve(
             rest,
-            bodies=[
-                attrs.evolve(s.part(friction_curve=friction_curve), **s.motion()) for s in shown
-            ],
+            bodies=[attrs.evolve(body_of(solid), **solid.motion()) for solid in shown],
             joints=[tie for tie in ties if isinstance(tie, Joint)],
             forces=[tie for tie in ties if isinstance(tie, Force)],
             couplings=[tie for tie in ties if isinstance(tie, Coupling)],

@@ -210,6 +210,15 @@ class Link:
     direction_1 = property(fset=_set_direction_1)
 
     @property
+    def frequency(self) -> float:
+        """Roughly how fast an elastic joint swings, rad/s: √(f'(d) Σ 1/m) at d = radius + 1 m."""
+        if self.kind != c.BSDE_JOINT_ELASTIC or not self.acts:
+            return 0.0
+        slope = self.strength * (2 * abs(self.quadratic) * (self.radius + 1) + abs(self.linear))
+        solids = [end.solid for end in self.ends if end.solid and end.solid.is_free]
+        return math.sqrt(slope * sum(1 / solid.mass for solid in solids if solid.mass))
+
+    @property
     def can_break(self) -> bool:
         return self.breaking_force > 0 or self.breaking_torque > 0
 

@@ -38,7 +38,7 @@ class Mirror:
         self, contents: Contents, rest: Scene, options: Mapping[str, Any], friction_curve: bool
     ) -> None:
         self.contents, self._rest = contents, rest
-        scene = contents.scene(rest, friction_curve=friction_curve)
+        scene = contents.scene(rest, lambda solid: solid.part(friction_curve=friction_curve))
         self.simulation = Simulation(scene, **options)
         self._solids = {solid.name: solid for solid in contents.shown()}
         """In the order of the simulation's rows."""

@@ -55,21 +55,25 @@ class Solid(Matter):
     def part(self, *, friction_curve: bool) -> Body:
         """The body to simulate, but for its motion. It is the same object until it changes."""
         if self._part is None or self._curved != friction_curve:
-            self._curved = friction_curve
-            special = friction_curve or any(self._stride) or self.trigger
-            made = self._finished_shapes() if special else self.body.shapes
-            rotates = self.body.rotates if self.static else self.turns
-            same = made is self.body.shapes and rotates == self.body.rotates
-            self._part = (
-                self.body if same else attrs.evolve(self.body, shapes=made, rotates=rotates)
-            )
+            self._part, self._curved = self._built(self._stride, friction_curve), friction_curve
         return self._part
 
-    def _finished_shapes(self) -> list[Shape]:
-        surface: dict[str, Any] = {"mixing": CURVE_RULE} if self._curved else {}
-        if any(self._stride):
+    def lasting_part(self, *, friction_curve: bool) -> Body:
+        """The same for a scene, which has no limit on power, and so walks at full speed."""
+        return self._built(self.contact_velocity if self.contact_power else ZERO, friction_curve)
+
+    def _built(self, stride: Vector, curved: bool) -> Body:
+        rotates = self.body.rotates if self.static else self.turns
+        if curved or any(stride) or self.trigger:
+            return attrs.evolve(self.body, shapes=self._finished(stride, curved), rotates=rotates)
+        same = rotates == self.body.rotates
+        return self.body if same else attrs.evolve(self.body, rotates=rotates)
+
+    def _finished(self, stride: Vector, curved: bool) -> list[Shape]:
+        surface: dict[str, Any] = {"mixing": CURVE_RULE} if curved else {}
+        if any(stride):
             # Feet run backwards.
-            surface |= {"surface_velocity": (-Vec3(*self._stride)).parts(), "surface_axes": "world"}
+            surface |= {"surface_velocity": (-Vec3(*stride)).parts(), "surface_axes": "world"}
         made = []
         for shape in self._with_material(**surface):
             if shape.role == "fluid" and shape.triggers:

@@ -19,6 +19,7 @@ LOOSE_OVERLAP = 1e-3
 """The overlap that is left alone without COLLIDE_STRICT, m."""
 _ROUNDING = 1e-6
 """A frame that falls short of a whole step by this share of it, as a C float may, still runs it."""
+_MOST_PARTS = 1_000_000
 _SET_BY_ATTRIBUTES = {
     "dt": "BSDE_MAXSTEP",
     "max_dt": "BSDE_MAXSTEP",
@@ -56,16 +57,10 @@ class World:
         return min(self.max_step, self.max_frame)
 
     def _parts_of_a_step(self) -> int:
-        """As many as FRAME_PASSES and the fluids' drag ask for, and MINSTEP allows."""
-        shown, drag_rate = self.contents.shown(), 0.0
-        if fluids := [solid for solid in shown if solid.fluid]:
-            density, viscosity = max(f.density for f in fluids), max(f.viscosity for f in fluids)
-            wet = [s for s in shown if s.is_free and s.mass and not s.fluid]
-            rates = ((viscosity + density / s.mass) * s.body.volume for s in wet)
-            drag_rate = max(rates, default=0.0)
-        wanted = max(self.passes, math.ceil(2 * drag_rate * self._step))
+        """As many as FRAME_PASSES and the fastest forces ask for, and MINSTEP allows."""
+        wanted = max(self.passes, 2 * self.contents.fastest_rate() * self._step)
         allowed = self._step / self.min_step + _ROUNDING if self.min_step else math.inf
-        return max(1, int(min(wanted, allowed)))
+        return max(1, int(min(wanted + 1 - _ROUNDING, allowed, _MOST_PARTS)))
 
     def _rest_now(self, parts: int) -> Scene:
         """A scene of all but the contents. It is the same object until something in it changes."""
@@ -93,8 +88,6 @@ class World:
         self._mirror, self._options = self._new_mirror(merged), merged
 
     def scene(self) -> Scene:
-        for solid in self.contents.shown():
-            solid.pace(self._step)
         rest = self._rest_now(self._parts_of_a_step())
         known = attrs.fields_dict(type(rest.settings))
         plain: dict[str, Any] = {
@@ -102,7 +95,9 @@ class World:
             for name, value in self._options.items()
             if name in known and isinstance(value, str | int | float)
         }
-        scene = self.contents.scene(rest, friction_curve=self.friction_curve)
+        scene = self.contents.scene(
+            rest, lambda s: s.lasting_part(friction_curve=self.friction_curve)
+        )
         return attrs.evolve(
             scene,
             time=self.world_time,

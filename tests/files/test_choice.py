@@ -95,9 +95,9 @@ def test_losses_go_to_the_report_or_else_to_the_logger(tmp_path, caplog):
 
 
 def test_what_a_format_cannot_do_is_refused_by_name(tmp_path):
-    registry = registry_of(["cat"])
+    registry = registry_of(["cat"], ".pet")
     with pytest.raises(aero.FileError, match="'cat' holds no scene"):
-        aero.save(aero.Scene(), tmp_path / "a.xml", registry=registry)
+        aero.save(aero.Scene(), tmp_path / "a.pet", registry=registry)
     with pytest.raises(aero.FileError, match=r"suffix '\.xlm'; did you mean '\.xml'"):
         aero.save(aero.Scene(), tmp_path / "a.xlm", registry=registry)
     with pytest.raises(aero.FileError, match="'Format' cannot be read"):

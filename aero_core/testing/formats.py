@@ -31,6 +31,13 @@ _ANY_OF = "drives", "materials"
 """Features with several kinds, of which a format that holds them need have only one."""
 
 
+def _lacks_extra(error: BaseException | None) -> bool:
+    """By the class's name, since a reader may raise it as a `FileError` of its own."""
+    if error is None:
+        return False
+    return type(error).__name__.startswith("MissingExtra") or _lacks_extra(error.__cause__)
+
+
 class _Desk:
     """A format, and a file for it in a temporary folder."""
 
@@ -70,7 +77,12 @@ class _Desk:
 
     def round_trip(self, case: Case) -> tuple[Scene, set[Loss]]:
         report = Report(self.write(case.scene))
-        return self.read(report=report), set(report.losses)
+        try:
+            return self.read(report=report), set(report.losses)
+        except InputError as error:
+            if _lacks_extra(error):
+                raise CheckSkipped(str(error)) from error
+            raise CheckFailed(f"it cannot read what it wrote for {case.what}: {error}") from error
 
     def keeps(self, case: Case, before: Scene, after: Scene) -> bool:
         wanted = case.measured(before, self.registry)
@@ -95,29 +107,35 @@ def declares(subject: Subject) -> str:
     return f"it has {', '.join(methods)}"
 
 
+def _expect_kept(desk: _Desk, feature: str | None, is_narrow: bool) -> None:
+    tried = [case for case in features.cases() if case.feature == feature]
+    if is_narrow:
+        tried = [attrs.evolve(case, scene=desk.round_trip(case)[0]) for case in tried]
+    lost = [case for case in tried if not desk.keeps(case, case.scene, desk.round_trip(case)[0])]
+    if lost and (len(lost) == len(tried) or feature not in _ANY_OF):
+        other = f", or take {feature!r} out of `holds`" if feature else ""
+        raise CheckFailed(
+            f"{lost[0].what} changes when it is written and read; make the two agree on units, "
+            f"order and axes, and write enough digits{other}"
+        )
+
+
 def round_trip(subject: Subject) -> str:
     """A format that says it has no place for a body's position is tried on what it read itself."""
     with _desk(subject) as desk:
         desk.needs("write", "read")
-        cases = features.cases()
-        again, reported = desk.round_trip(cases[0])
-        is_narrow = not desk.keeps(cases[0], PLAIN, again) and any(
-            loss.object == PLAIN.bodies[0].name for loss in reported
-        )
+        plain, untried = features.cases()[0], ""
+        again, reported = desk.round_trip(plain)
+        admitted = any(loss.object == PLAIN.bodies[0].name for loss in reported)
+        is_narrow = admitted and not desk.keeps(plain, PLAIN, again)
         for feature in (None, *desk.format.holds):
-            tried = [case for case in cases if case.feature == feature]
-            if is_narrow:
-                tried = [attrs.evolve(case, scene=desk.round_trip(case)[0]) for case in tried]
-            lost = [c for c in tried if not desk.keeps(c, c.scene, desk.round_trip(c)[0])]
-            if lost and (len(lost) == len(tried) or feature not in _ANY_OF):
-                other = f", or take {feature!r} out of `holds`" if feature else ""
-                raise CheckFailed(
-                    f"{lost[0].what} changes when it is written and read; make the two agree on "
-                    f"units, order and axes, and write enough digits{other}"
-                )
+            try:
+                _expect_kept(desk, feature, is_narrow)
+            except CheckSkipped:
+                untried += f"; {feature} cannot be tried without an extra"
     if is_narrow:
-        return "it holds no positions, and says so; what it has read comes back"
-    return "positions and all the features in `holds` come back"
+        return f"it holds no positions, and says so; what it has read comes back{untried}"
+    return f"positions and the features in `holds` come back{untried}"
 
 
 def _unreported_by_reading(desk: _Desk) -> Iterator[Case]:
@@ -126,7 +144,7 @@ def _unreported_by_reading(desk: _Desk) -> Iterator[Case]:
     for case in others:
         try:
             scene, reported = desk.round_trip(case)
-        except InputError:  # To refuse a scene is honest too.
+        except (InputError, CheckSkipped):  # To refuse to write a scene is honest too.
             continue
         whole = case.part and any(case.part in loss.what for loss in reported)
         if reported - usual or whole or desk.keeps(case, case.scene, scene):

@@ -7,9 +7,10 @@ import pytest
 
 import aero_core as aero
 from aero_core.formats import FEATURES, Format, Report, RunWriter
+from aero_core.hooks import require
 from aero_core.testing import features
 from aero_formats.json import Json
-from author_support import assert_fails, passed_checks
+from author_support import assert_fails, check_named, passed_checks
 
 
 def spoiling(change, holds=tuple(FEATURES)):
@@ -41,6 +42,22 @@ class Scaled(Json):
         report.lose(body.name, "position", "dropped")
         ball = aero.Sphere(2 * body.shapes[0].geometry.bounding_radius)
         super().write(aero.Scene([aero.Body(body.name, [aero.Shape(ball)])]), stream, path, report)
+
+
+class Jointless(Json):
+    holds = ()
+
+    def read(self, path, report):
+        if (scene := super().read(path, report)).joints:
+            raise aero.FileError(path, "has joints")
+        return scene
+
+
+class NeedsMeshes(Json):
+    def read(self, path, report):
+        if "vertices" in path.read_text():
+            require("absent", "meshes")
+        return super().read(path, report)
 
 
 class Misspelt(Json):
@@ -104,6 +121,7 @@ class _NeverFlushed(RunWriter):
         (spoiling(changing("joints", axes=()), ()), "losses", "limit; a position drive; a vel"),
         (spoiling(without(gravity=(0, 0, -9.81)), ()), "losses", "word, gravity"),
         (Scaled, "round_trip", "the sphere of a body.*units"),
+        (Jointless, "losses", "cannot read what it wrote for a hinge"),
         (Names, "losses", "a body's velocity"),
         (Greedy, "recognises", "accepts '{"),
         (Blind, "recognises", "refuses a file of its own"),
@@ -122,6 +140,11 @@ def test_a_format_that_only_reads_is_checked_on_its_example(tmp_path):
     aero.save(features.PLAIN, tmp_path / "scene.json", report=Report())
     with_example = type("Read", (OnlyReads,), {"example": (tmp_path / "scene.json").read_text()})
     assert passed_checks("formats", with_example) == ["loads", "declares", "encodings", "errors"]
+
+
+def test_a_missing_extra_leaves_out_only_its_feature():
+    found = check_named("formats", NeedsMeshes, "round_trip")()
+    assert found.endswith("come back; meshes cannot be tried without an extra")
 
 
 def test_every_feature_has_a_case_whose_measure_shows_it():

@@ -47,10 +47,11 @@ class Layout:
         self.tree = spanning_tree(self.scene, self._is_usable, self._rank)
         kept = {branch.joint.name for branch in self.tree.branches if branch.joint}
         cut = set(self._too_deep(self.tree))
-        left = [joint for joint in self.scene.joints if joint.name not in kept - cut]
+        kept -= cut
+        left = [joint for joint in self.scene.joints if joint.name not in kept]
         copied = {joint.name for joint in left if self._copy_an_end(joint)}
         if cut or copied:
-            self.scene, kept = self._rebuilt(scene), (kept - cut) | copied
+            self.scene, kept = self._rebuilt(scene), kept | copied
             self.tree = spanning_tree(self.scene, lambda joint: joint.name in kept)
 
     def _rebuilt(self, scene: Scene) -> Scene:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -15,7 +16,7 @@ from aero_core.engine.world import MOTION, Part, World
 from aero_core.errors import InputError, choices
 from aero_core.registry import Registry, default_registry
 from aero_core.scene.body import Body
-from aero_core.scene.motion import checked_motion, moved
+from aero_core.scene.motion import checked_columns, checked_motion, moved
 from aero_core.scene.scene import Scene
 from aero_core.scene.settings import Settings
 
@@ -162,6 +163,28 @@ class LivingScene:
         (self._parts() if is_light else self._restructure()).put(changed)
         if isinstance(part, Body) and name in self._engine.model.rows_by_name:
             self._edited.add(name)
+
+    def place(
+        self,
+        names: Sequence[str],
+        position: Any,
+        orientation: Any,
+        velocity: Any,
+        angular_velocity: Any,
+    ) -> None:
+        """`change` the motion of many bodies at once, from arrays with a row for each name."""
+        world, engine = self._parts(), self._engine
+        columns = checked_columns(len(names), position, orientation, velocity, angular_velocity)
+        bodies = world.parts[Body]
+        for name in set(names) - bodies.keys():
+            world.find(name, Body)
+        for name, *motion in zip(names, *columns, strict=True):
+            bodies[name] = moved(bodies[name], *motion)
+        self._edited.update(engine.model.rows_by_name.keys() & names)
+        if not self._needs_rebuild and not all(
+            name in world.hidden or engine.can_move(bodies[name]) for name in names
+        ):
+            self._restructure()
 
     def hide(self, name: str) -> None:
         """Take a body, with its joints and forces, out of the scene until `show` brings it back."""

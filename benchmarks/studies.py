@@ -74,6 +74,34 @@ def hanging_net(side):
     return aero.Scene([*knots.values(), *rods], joints, gravity=sample_scenes.DOWN)
 
 
+def rope_net(side):
+    """The same bowl, of point masses on massless rods: one row for each rod."""
+    sag = 0.015 * side * (1 - np.linspace(-1, 1, side) ** 2)
+    knots = {
+        (i, j): aero.Body(
+            f"knot {i} {j}",
+            mass=0.1,
+            position=(0.1 * i, 0.1 * j, -sag[i] - sag[j]),
+            motion="fixed" if {i, j} <= {0, side - 1} else "dynamic",
+        )
+        for i, j in np.ndindex(side, side)
+    }
+    pairs = [
+        (knots[i, j], knots[b]) for i, j in knots for b in ((i + 1, j), (i, j + 1)) if b in knots
+    ]
+    rods = [
+        aero.Joint(
+            f"rod {k}",
+            "distance",
+            a.name,
+            b.name,
+            parameters={"length": math.dist(a.position, b.position)},
+        )
+        for k, (a, b) in enumerate(pairs)
+    ]
+    return aero.Scene(knots.values(), rods, gravity=sample_scenes.DOWN)
+
+
 def net(side, fraction):
     scene = hanging_net(side)
     simulation = aero.Simulation(scene, dt=0.01)

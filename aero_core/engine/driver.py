@@ -16,8 +16,9 @@ FASTEST = 1e12
 """A speed, in m/s or rad/s, beyond which a run has diverged."""
 MAX_PARTS = 4096.0
 """The most parts into which a fixed step is divided."""
-_RESERVE = 3.0
-"""Divided steps stay this many times shorter than stability needs."""
+_RESERVE = 1.1
+_WHIP_RESERVE = 3.0
+"""Divided steps are this many times shorter than the two frequencies need."""
 _FADING = 0.9995
 """For each step."""
 
@@ -51,7 +52,7 @@ class Driver(Record):
     longest: float
     """A cap on the parts of the present fixed step, set when the integrator failed."""
     peak: float
-    """The fading maximum of ω dt over the integrator's limit, or 0 while steps are whole."""
+    """The fading maximum of the parts that a step needs, or 0 while steps are whole."""
     refused: Floats
     """The velocities of the step that diverged."""
 
@@ -128,7 +129,7 @@ class Driver(Record):
             return DIVERGED
         if taken == 0.0:
             self.longest = 0.5 * h
-            self.peak = max(self.peak, 1.0)
+            self.peak = max(self.peak, 2.0)
             return ARRIVED if self.subdivides and MAX_PARTS * h > self.dt else STALLED
         self.t = end if left - taken <= self.slack() else self.t + taken
         if self.t == tick:
@@ -137,20 +138,22 @@ class Driver(Record):
             self.subdivided += int(self.split)
             self.split = False
             self.longest = math.inf
-            self.peak = self.peak * _FADING if _RESERVE * self.peak > 1.0 else 0.0
+            self.peak = self.peak * _FADING if self.peak > 1.0 else 0.0
         return ARRIVED
 
     @kernel
     def parts_needed(self) -> float:
         """Into how many parts to divide a whole step.
 
-        Near the limit of stability, and at each change of the step, a symplectic method's energy
-        wanders. So once steps are divided, they are divided well and stay so for a while.
+        Each change of the step shifts a symplectic method's energy, most where links spin fast.
+        So once steps are divided, they keep a reserve and stay so for a while.
         """
-        excess = self.system.frequency(self.t, self.q, self.v) * self.dt / self.integrator.stability
-        if excess > 1.0 or self.peak > 0.0:
-            self.peak = max(self.peak, min(excess, MAX_PARTS / _RESERVE))
-        return float(math.ceil(_RESERVE * self.peak))
+        omega, whipping = self.system.frequency(self.t, self.q, self.v)
+        scale = self.dt / self.integrator.stability
+        if omega * scale > 1.0 or self.peak > 0.0:
+            wanted = scale * max(_RESERVE * omega, _WHIP_RESERVE * whipping)
+            self.peak = max(self.peak, min(wanted, MAX_PARTS))
+        return float(math.ceil(self.peak))
 
     @kernel
     def adaptive_step(self, stop: float) -> int:

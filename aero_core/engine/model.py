@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -18,7 +18,7 @@ from aero_core.engine.principal import Frames, body_table, principal_axes
 from aero_core.engine.topology import DisjointSets, Edge, spanning_tree
 from aero_core.errors import SetupError
 from aero_core.registry import Registry
-from aero_core.scene.body import Body
+from aero_core.scene.body import Body, Group, Shape
 from aero_core.scene.force import Force
 from aero_core.scene.joint import Axis, Coupling, Joint, Term
 from aero_core.scene.scene import Scene
@@ -303,17 +303,27 @@ class Model:
         return [*sorted(time for time in times if time is not None), math.inf]
 
     def all_colliders(self) -> list[Collider]:
-        found = []
-        for row, body in enumerate(self.scene.bodies):
-            frame, moves = self.frames[row], bool(self.bodies.mechanism[row] >= 0)
-            for shape, path in zip(body.placed_shapes(), body.shape_paths(), strict=True):
-                if body.collides and shape.role in ("solid", "trigger"):
-                    # A trigger also reports bodies that no force moves.
-                    movable = moves or shape.role == "trigger"
-                    found.append(
-                        Collider(row, body.name, shape, frame * shape.pose, movable, path[:-1])
-                    )
-        return found
+        """Where there are triggers, a kinematic body counts as movable, so that they see it."""
+        placed = [
+            (row, body, shape, path[:-1])
+            for row, body in enumerate(self.scene.bodies)
+            if body.collides
+            for shape, path in _leaves_of(body)
+            if shape.role in ("solid", "trigger")
+        ]
+        watched = any(shape.triggers or shape.role == "trigger" for _, _, shape, _ in placed)
+        moves = (self.bodies.mechanism >= 0).tolist()
+        return [
+            Collider(
+                row,
+                body.name,
+                shape,
+                self.frames[row] * shape.pose,
+                moves[row] or (watched and body.motion != "fixed"),
+                groups,
+            )
+            for row, body, shape, groups in placed
+        ]
 
     def colliders(self) -> list[Collider]:
         """The shapes that can touch; none if no two of them can."""
@@ -325,6 +335,12 @@ class Model:
         names = [(j.parent, j.child) for j in self.scene.joints if not j.collide]
         rows = [(self.index(a), self.index(b)) for a, b in (*names, *self.scene.ignored_pairs)]
         return frozenset((min(pair), max(pair)) for pair in rows)
+
+
+def _leaves_of(body: Body) -> Iterable[tuple[Shape, tuple[int, ...]]]:
+    if len(body.shapes) == 1 and not isinstance(body.shapes[0].geometry, Group):
+        return ((body.shapes[0], (0,)),)
+    return zip(body.placed_shapes(), body.shape_paths(), strict=True)
 
 
 def _is_held(body: Body) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,7 +58,7 @@ def principal_axes(body: Body) -> tuple[Vector, Pose]:
 
 
 def _column(bodies: Sequence[Body], name: str) -> Any:
-    return np.array([getattr(body, name) for body in bodies])
+    return np.array(list(map(operator.attrgetter(name), bodies)))
 
 
 def _inverse(values: Floats, allowed: Any) -> Floats:

@@ -120,6 +120,12 @@ class System(Record):
         """The x nearest to `free`, in the metric of M, for which J x = target."""
         raise NotImplementedError
 
+    @slot
+    @kernel
+    def solve_roughly(self, q: Floats, free: Floats, target: Floats) -> Floats:
+        """`solve` to a few digits, for an iteration that corrects itself."""
+        return self.solve(q, free, target)
+
     @kernel
     def hold(self, q: Floats, free: Floats) -> Floats:
         """The x nearest to `free` that opens no joint."""
@@ -148,8 +154,11 @@ class System(Record):
         raise NotImplementedError
 
     @slot
-    def frequency(self, t: float, q: Floats, v: Floats) -> float:
-        """An estimate, in rad/s, of the fastest mode that taut joints and soft contact give."""
+    def frequency(self, t: float, q: Floats, v: Floats) -> tuple[float, float]:
+        """An estimate, in rad/s, of the fastest mode that taut or compliant joints give.
+
+        And the part of it that comes from the spin of taut links, as at the crack of a whip.
+        """
         raise NotImplementedError
 
     # For contact models and the driver, which work with bodies.

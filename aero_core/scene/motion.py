@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
+import numpy as np
 
+from aero_core.errors import InputError
 from aero_core.scene import checks
 from aero_core.scene.body import Body
 
@@ -39,3 +41,23 @@ def checked_motion(
         else getattr(body, name)
         for name in _MOTION
     ]
+
+
+def checked_columns(count: int, *given: Any) -> list[list[tuple[float, ...]]]:
+    """The same for `count` bodies, from four arrays."""
+    columns = []
+    for name, rows in zip(_MOTION, given, strict=True):
+        width = 4 if name == "orientation" else 3
+        try:
+            array = np.array(rows, dtype=float).reshape(count, width)
+        except (TypeError, ValueError):
+            array = np.full((1, width), np.nan)
+        if name == "orientation":
+            with np.errstate(all="ignore"):
+                array /= np.linalg.norm(array, axis=1, keepdims=True)
+        if not np.isfinite(array).all():
+            raise InputError(
+                f"{name} must be {count} rows of {width} finite numbers, and no quaternion zero"
+            )
+        columns.append(list(map(tuple, array.tolist())))
+    return columns

@@ -36,6 +36,18 @@ def test_moving_a_body_needs_no_rebuild(coordinates):
     assert sim.summary.rebuilds == 0
 
 
+def test_many_bodies_are_placed_at_once():
+    sim = aero.Simulation(aero.Scene([ball(name, collides=False) for name in "abc"]), dt=0.5)
+    sim.place(
+        "ca", [(0, 0, 1), (0, 0, 2)], [(2, 0, 0, 0)] * 2, [(1, 0, 0), (0, 1, 0)], np.zeros((2, 3))
+    )
+    with pytest.raises(aero.InputError, match="position must be 1 rows of 3"):
+        sim.place(["b"], [(0, 0)], [(1, 0, 0, 0)], [(0, 0, 0)], [(0, 0, 0)])
+    sim.step(2)
+    assert sim.state.position.tolist() == [[0, 1, 2], [0, 0, 0], [1, 0, 1]]
+    assert sim.summary.rebuilds == 0
+
+
 def test_a_hidden_body_waits_with_its_joint():
     bob, other = (
         ball("bob", position=(0, 0, -1), velocity=(1, 0, 0)),

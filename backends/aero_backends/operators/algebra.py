@@ -37,6 +37,8 @@ class Multipliers(Record):
 
     shift: Floats
     refines: bool
+    rough: bool = False
+    """Whether the caller needs only a few digits."""
 
     @slot
     def substitute(self, right: Floats) -> Floats:
@@ -50,7 +52,7 @@ class Multipliers(Record):
         if not self.refines:
             return step
         multipliers = step
-        enough = 1e-14 * max_abs(right)
+        enough = (1e-4 if self.rough else 1e-12) * max_abs(right)
         for _ in range(2):
             residual = self.shift * step  # What A alone leaves of the last right side.
             if max_abs(residual) <= enough:

@@ -286,9 +286,11 @@ class Mechanics(System):
         return self.constrained(q, v, self.gather_with_inertia(v))
 
     @kernel
-    def frequency(self, t: float, q: Floats, v: Floats) -> float:
+    def frequency(self, t: float, q: Floats, v: Floats) -> tuple[float, float]:
         self.tautness.clear()
+        self.direct.rough = not self.iterative
         self.add_tension(t, q, v)
+        self.direct.rough = False
         if self.tautness.has_springs:
             self.linearise_axes(q)
             self.tautness.add_springs(self.axes)
@@ -337,6 +339,13 @@ class Mechanics(System):
         multipliers = self.iterate(q, right) if self.iterative else self.direct.solve(right)
         self.multipliers[0 : len(right)] = multipliers
         return free + self.yielding(q, multipliers)
+
+    @kernel
+    def solve_roughly(self, q: Floats, free: Floats, target: Floats) -> Floats:
+        self.direct.rough = not self.iterative
+        solution = self.solve(q, free, target)
+        self.direct.rough = False
+        return solution
 
     @slot
     @kernel

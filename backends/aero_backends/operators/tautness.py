@@ -121,18 +121,16 @@ class Tautness(Record):
             self.add_spring(rows.body_b[row], rows.linear[row], rows.angular_b[row], k, c)
 
     @kernel
-    def fastest(self) -> float:
-        squared, damping = 0.0, 0.0
+    def fastest(self) -> tuple[float, float]:
+        """ω, and the part of it that spin gives."""
+        squared, whip, damping = 0.0, 0.0, 0.0
         for i in each(0, self.bodies.count):
-            about = times(self.turning[i], self.swing[i])
-            turning = maximum(maximum(about.x, about.y), maximum(about.z, 0.0))
-            taut = turning + self.squared[i]
-            whipping = minimum(
-                _WHIP * dot(self.bodies.spin[i], self.bodies.spin[i]), _MOST_WHIP * taut
-            )
-            squared = max(squared, largest(taut + whipping))
+            about, spin = times(self.turning[i], self.swing[i]), self.bodies.spin[i]
+            taut = maximum(maximum(about.x, about.y), maximum(about.z, 0.0)) + self.squared[i]
+            whipping = minimum(_WHIP * dot(spin, spin), _MOST_WHIP * taut)
+            squared, whip = max(squared, largest(taut + whipping)), max(whip, largest(whipping))
             damping = max(damping, largest(self.damping[i]))
-        return math.sqrt(squared) + damping
+        return math.sqrt(squared) + damping, math.sqrt(whip)
 
 
 def _swing(model: Model) -> Floats:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from aero_core import Material, Sphere
+from aero_core import Capsule, Cylinder, Ellipsoid, Material, Sphere
 from aero_core.kernels import Floats, Ints, Record, Table, Vec3, Vec3s, columns_of, kernel, slot
 from aero_core.plugin import Collider, Model, Surface
 from aero_plugins.contact.contacts import Contacts
@@ -17,7 +17,7 @@ from aero_plugins.contact.contacts import Contacts
 _MIXED_AT_ONCE = 24
 """Up to this many materials, every pair is mixed at set-up; beyond it, when it first meets."""
 _SUPPLIED = -1
-_ROUND = ("Sphere", "Cylinder", "Capsule", "Ellipsoid")
+_ROUND = Sphere, Cylinder, Capsule, Ellipsoid
 
 
 class Surfaces(Table):
@@ -157,22 +157,29 @@ class Skins(Table):
     def __init__(self, colliders: Sequence[Collider], model: Model) -> None:
         super().__init__(len(colliders))
         self.any_grain = self.any_belt = False
+        shapes = [collider.shape for collider in colliders]
+        # Hashing a material is slow, and most shapes share theirs.
+        distinct = {id(shape.material): shape.material for shape in shapes}
         kinds: dict[Material, int] = {}
-        known: dict[int, int] = {}  # Hashing a material is slow, and most shapes share theirs.
-        for i, collider in enumerate(colliders):
-            shape, material = collider.shape, collider.shape.material
-            if id(material) not in known:
-                known[id(material)] = kinds.setdefault(material, len(kinds))
-            self.material[i], self.body[i] = known[id(material)], collider.body
-            self.size[i] = size = shape.geometry.bounding_radius
-            turning = 0.0 if isinstance(shape.geometry, Sphere) or math.isinf(size) else size
-            self.reach[i] = math.hypot(*collider.pose.position) + turning
-            self.solid[i] = shape.role == "solid"
-            self.pushes[i] = model.members[collider.body].solid
-            self.triggers[i] = shape.triggers or shape.role == "trigger"
-            self.calls_back[i] = material.callback is not None
-            self.round[i] = type(shape.geometry).__name__ in _ROUND
-            self._add_directions(i, collider, material)
+        kind_of = {
+            key: kinds.setdefault(material, len(kinds)) for key, material in distinct.items()
+        }
+        self.material[:] = [kind_of[id(shape.material)] for shape in shapes]
+        self.body[:] = [collider.body for collider in colliders]
+        self.size[:] = [shape.geometry.bounding_radius for shape in shapes]
+        turns = np.isfinite(self.size) & np.array(
+            [not isinstance(s.geometry, Sphere) for s in shapes], bool
+        )
+        offsets = [math.hypot(*collider.pose.position) for collider in colliders]
+        self.reach[:] = offsets + np.where(turns, self.size, 0.0)
+        self.solid[:] = [shape.role == "solid" for shape in shapes]
+        self.pushes[:] = [model.members[collider.body].solid for collider in colliders]
+        self.triggers[:] = [shape.triggers or shape.role == "trigger" for shape in shapes]
+        self.calls_back[:] = [shape.material.callback is not None for shape in shapes]
+        self.round[:] = [isinstance(shape.geometry, _ROUND) for shape in shapes]
+        for i, shape in enumerate(shapes):
+            if shape.material.friction_ratio != 1 or any(shape.material.surface_velocity):
+                self._add_directions(i, colliders[i], shape.material)
         self.mixer = Mixer(list(kinds), model)
 
     def _add_directions(self, i: int, collider: Collider, material: Material) -> None:

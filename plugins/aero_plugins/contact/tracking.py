@@ -151,7 +151,9 @@ class Tracker(Record):
     def surface_of(self, start: int, stop: int) -> int:
         """For one pair's points in `found`: their row of `surfaces`, or -1 if they do not act."""
         skins, first, second = self.skins, self.found.first[start], self.found.second[start]
-        if skins.solid[first] * skins.solid[second] == 0:
+        moves_a = skins.pushes[second] > 0.0 and self.bodies.mechanism[skins.body[first]] >= 0
+        moves_b = skins.pushes[first] > 0.0 and self.bodies.mechanism[skins.body[second]] >= 0
+        if skins.solid[first] * skins.solid[second] == 0 or not (moves_a or moves_b):
             return -1
         if skins.calls_back[first] + skins.calls_back[second] > 0:
             return self.ask(start, stop)

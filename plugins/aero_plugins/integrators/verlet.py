@@ -52,7 +52,7 @@ class Verlet(Integrator):
             q1, kept, gap, first = trial, half, size, max(first, size)
             if gap <= system.gap_tolerance and iteration >= updates:
                 break
-            half = half + system.solve(
+            half = half + system.solve_roughly(
                 q, change if iteration < updates else 0.0 * change, gaps / -h
             )
         if system.gap_tolerance < gap < math.inf:

@@ -216,7 +216,9 @@ def test_a_stiff_elastic_joint_gains_no_energy():
     load = ball(ORIGIN=(1, 0, 0), MASS=1)
     joint("ELASTIC", post(NONSOLID=True, ORIGIN=(0, 0, 0)), load, LINEAR_ATTENUATION=9e4)
     run(0.1)
-    assert np.hypot(get(load, "ORIGIN")[0], get(load, "VELOCITY")[0] / 300) == approx(1, abs=0.04)
+    # Verlet keeps (v / ω)² + (1 - (ω h / 2)²) x², and here ω h = 1/2.
+    x, v = get(load, "ORIGIN")[0], get(load, "VELOCITY")[0]
+    assert (v / 300) ** 2 + 15 / 16 * x * x == approx(15 / 16)
 
 
 @pytest.mark.parametrize("flag", ["NONSOLID", "FLUID"])
@@ -228,6 +230,17 @@ def test_an_open_trigger_reports_what_passes_within_a_frame(flag, visitor):
     run(0.08)
     assert get(passing, "ORIGIN") == approx((2, 0, 0))
     assert pairs() == [(gate, passing)]
+
+
+def test_a_solid_trigger_reports_a_semistatic_solid_but_no_static_one():
+    world()
+    ground = floor(TRIGGER=True)
+    floor(ORIGIN=(0, 0, -1), FLUID=True, TRIGGER=True)
+    crate(STATIC=True, ORIGIN=(5, 0, -0.1))
+    lift = crate(SEMISTATIC=True, ORIGIN=(0, 0, 0.015), VELOCITY=(0, 0, -1))
+    run(0.03)
+    assert get(lift, "ORIGIN")[2] == approx(-0.015)
+    assert pairs() == [(ground, lift)]
 
 
 def test_pairs_gather_once_each_until_they_are_reset():

@@ -55,8 +55,12 @@ class Mirror:
         for solid in [s for s in self._solids.values() if s.hidden or s.destroyed]:
             self.simulation.remove(solid.name, Body)
             del self._solids[solid.name], self._bodies[solid.name]
+        moved = [solid for solid in shown if solid.moved]
         for solid in shown:
             self._push_solid(solid, solid.part(friction_curve=friction_curve))
+        if moved:
+            columns = zip(*(solid.motion().values() for solid in moved), strict=True)
+            self.simulation.place([solid.name for solid in moved], *columns)
         self._push_ties(ties)
         if rest is not self._rest or ignored != self._ignored:
             settings = attrs.asdict(rest.settings, recurse=False)
@@ -78,8 +82,6 @@ class Mirror:
             self.simulation.add(attrs.evolve(body, **solid.motion()))
         elif held is not body:
             self.simulation.change(solid.name, Body, **(_fields(body) | solid.motion()))
-        elif solid.moved:
-            self.simulation.change(solid.name, Body, **solid.motion())
         self._solids[solid.name], self._bodies[solid.name], solid.moved = solid, body, False
 
     def _push_ties(self, wanted: dict[tuple[type, str], Tie]) -> None:
@@ -113,7 +115,7 @@ class Mirror:
     def trigger_pairs(self) -> Iterator[tuple[int, int]]:
         for names in self.simulation.touched:
             trigger, other = (self._solids[name] for name in names)
-            if not (other.fluid or (trigger.static and other.static)):
+            if not other.fluid:
                 yield trigger.handle, other.handle
 
     def touches(self) -> list[Touch]:
@@ -126,7 +128,7 @@ class Mirror:
     def _find_touches(self) -> Iterator[Touch]:
         for contact in self.simulation.contacts:
             own, other = self._solids[contact.second], self._solids[contact.first]
-            if own.fluid or other.fluid or (own.static and other.static):
+            if own.fluid or other.fluid:
                 continue
             if (own.is_free, other.handle) > (other.is_free, own.handle):
                 yield Touch(own.handle, other.handle, contact.point, contact.normal)

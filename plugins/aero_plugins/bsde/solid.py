@@ -16,8 +16,6 @@ from aero_plugins.bsde.shapes import solid_type
 
 CURVE_RULE = "peaked-product"
 _SCENERY = c.BSDE_SOLID_PLANE, c.BSDE_SOLID_BSP
-_UNPAIRED = (*_SCENERY, c.BSDE_SOLID_TRIMESH)
-"""Two of these cannot be tested against each other."""
 _FLAGS = "nospin", "nomove", "nogravity", "static", "semistatic", "fluid", "nonsolid", "trigger"
 
 
@@ -64,7 +62,7 @@ class Solid(Matter):
 
     def _built(self, stride: Vector, curved: bool) -> Body:
         rotates = self.body.rotates if self.static else self.turns
-        if curved or any(stride) or self.trigger:
+        if curved or any(stride) or (self.fluid and self.trigger):
             return attrs.evolve(self.body, shapes=self._finished(stride, curved), rotates=rotates)
         same = rotates == self.body.rotates
         return self.body if same else attrs.evolve(self.body, rotates=rotates)
@@ -78,15 +76,9 @@ class Solid(Matter):
         for shape in self._with_material(**surface):
             if shape.role == "fluid" and shape.triggers:
                 made.append(attrs.evolve(shape, triggers=False))
-            if shape.triggers and (shape.role == "fluid" or self._only_senses):
                 shape = attrs.evolve(shape, role="trigger", triggers=False)
             made.append(shape)
         return made
-
-    @property
-    def _only_senses(self) -> bool:
-        """It neither pushes nor is pushed. As a bare trigger it also meets semistatic solids."""
-        return self.nonsolid and not self.is_free and self.kind not in _UNPAIRED
 
     @property
     def turns(self) -> bool:

@@ -159,8 +159,8 @@ WORLD = Attributes(
     Attribute("BSDE_MAXSTEP", "F", "R/W", "max_step",
               "The step, s. At first 0.01.", bound="> 0"),
     Attribute("BSDE_MINSTEP", "F", "R/W", "min_step",
-              "The shortest part into which passes, stiff forces or an adaptive integrator may split a "
-              "step. At first 0.0001.", bound=">= 0"),
+              "The shortest part into which passes, stiff forces or an adaptive integrator may "
+              "split a step. At first 0.0001.", bound=">= 0"),
     Attribute("BSDE_MAXFRAME", "F", "R/W", "max_frame",
               "The most time that one call simulates; the rest is dropped. At first 0.5.",
               bound="> 0"),

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import attrs
+import typer
 
 import aero_core as aero
 from aero_core.files import uninterrupted, write_run
@@ -17,18 +18,25 @@ from aero_core.formats import RunWriter
 from aero_core.hooks import hookimpl
 from aero_plugins.commands import arguments
 from aero_plugins.commands.arguments import option
+from aero_plugins.commands.checkpoints import resuming
+from aero_plugins.commands.checkpoints.file import Job
+from aero_plugins.commands.checkpoints.journal import journal_path
+from aero_plugins.commands.checkpoints.keeper import Keeper
 from aero_plugins.commands.output import keeping_stdout_clean, print_json, print_table
 from aero_plugins.commands.progress import progress
 
 
 def run(
-    path: arguments.SceneFile,
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="SCENE", help="A scene or a sequence.", show_default=False),
+    ] = None,
     tables: arguments.Tables = None,
     outputs: Annotated[
         list[Path] | None,
         option("-o", "--output", value="FILE", help="Write the run, by suffix. May be repeated."),
     ] = None,
-    duration: Annotated[float, option(value="S", help="Simulated time. Default: 1.")] = 1.0,
+    duration: Annotated[float | None, option(value="S", help="Simulated time. Default: 1.")] = None,
     dt: Annotated[
         float | None, option(value="S", help="The step; a first guess if it is adaptive.")
     ] = None,
@@ -52,6 +60,15 @@ def run(
     others: Annotated[
         list[str] | None, option("--set", value="KEY=VALUE", help="Any other setting.")
     ] = None,
+    checkpoint: Annotated[
+        Path | None, option(value="FILE", help="Keep here what it takes to go on after a kill.")
+    ] = None,
+    checkpoint_every: Annotated[
+        float | None, option(value="S", help="Wall time between checkpoints. Default: 5.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the checkpoint; SCENE may be left out.")
+    ] = False,
     format: arguments.From = None,
     materials: arguments.Materials = None,
     config: arguments.Config = None,
@@ -75,16 +92,61 @@ def run(
         contact=contact,
         coordinates=coordinates,
     )
-    _refuse_overwriting([path, *(tables or ()), materials, config], outputs or ())
+    if resume and checkpoint is None:
+        path, checkpoint = None, path
+    every = _seconds_between(checkpoint, checkpoint_every, resume)
+    choices = {"backend": backend, "collision": collision, **settings}
+    job = Job(
+        duration=1.0 if duration is None else duration,
+        sample=sample,
+        choices=choices,
+        outputs=_with_options(outputs or (), write_options),
+    )
+    inputs = [path, *(tables or ()), materials, config]
+    kept = [checkpoint, journal_path(checkpoint)] if checkpoint else []
+    _refuse_overwriting(inputs, [*(outputs or ()), *kept])
     with keeping_stdout_clean():
-        scene = arguments.read_scene(
-            path, format, options, tables=tables, materials=materials, config=config, state=state
-        )
-        recording = _Recording(scene, _with_options(outputs or (), write_options))
-        recording.run(duration, sample, backend=backend, collision=collision, **settings)
+        scene = None
+        if path is not None:
+            files = {"tables": tables, "materials": materials, "config": config}
+            scene = arguments.read_scene(path, format, options, state=state, **files)
+        recording = _recording(scene, job, duration, checkpoint, every, resume)
+        _refuse_overwriting(inputs, [*recording.job.outputs, *kept])
+        recording.run()
     (print_json if as_json else _print_text)(recording.result())
     if recording.stop is not None:
         raise recording.stop
+
+
+def _recording(
+    scene: aero.Scene | None,
+    job: Job,
+    duration: float | None,
+    checkpoint: Path | None,
+    every: float,
+    resume: bool,
+) -> _Recording:
+    earlier = None
+    if checkpoint:
+        earlier = resuming.checkpoint_to_resume(
+            checkpoint, resume=resume, has_scene=scene is not None
+        )
+        if earlier:
+            scene = resuming.resumed_scene(checkpoint, earlier, scene)
+            job = resuming.resumed_job(checkpoint, earlier, job, duration)
+    if scene is None:
+        raise aero.InputError("Missing argument 'SCENE'; see aero run --help")
+    keeper = Keeper(checkpoint, every, scene, job, earlier) if checkpoint else None
+    return _Recording(scene, job, keeper)
+
+
+def _seconds_between(checkpoint: Path | None, every: float | None, resume: bool) -> float:
+    if checkpoint is None and (resume or every is not None):
+        flag = "--resume" if resume else "--checkpoint-every"
+        raise aero.InputError(f"{flag} needs --checkpoint FILE")
+    if every is not None and not every >= 0:
+        raise aero.InputError(f"--checkpoint-every must be 0 or more seconds, not {every}")
+    return 5.0 if every is None else every
 
 
 def _with_options(
@@ -111,26 +173,34 @@ def _refuse_overwriting(inputs: Sequence[Path | None], outputs: Sequence[Path]) 
         taken[real] = "is given twice"
 
 
+class _ReplayInterrupted(Exception):
+    """Unlike Ctrl-C, it leaves the outputs as they were, which may be longer than the new ones."""
+
+
 @attrs.define
 class _Recording:
     """A run on its way into files. `stop` is what ended it early."""
 
     scene: aero.Scene
-    outputs: dict[Path, dict[str, Any]]
+    job: Job
+    keeper: Keeper | None
     simulation: aero.Simulation = attrs.field(init=False)
     samples: int = 0
     stop: KeyboardInterrupt | aero.SimulationError | None = None
 
-    def run(self, duration: float, interval: float | None, **choices: Any) -> None:
+    def run(self) -> None:
         try:
             with contextlib.ExitStack() as files:
                 # The files come first, since setting up can mean a minute of compiling.
+                if self.keeper:
+                    files.enter_context(self.keeper)
                 writers = [
                     files.enter_context(write_run(self.scene, path, **options))
-                    for path, options in self.outputs.items()
+                    for path, options in self.job.outputs.items()
                 ]
-                self.simulation = aero.Simulation(self.scene, **choices)
-                self._stream(writers, duration, interval)
+                self._stream(writers, self._set_up(writers))
+        except _ReplayInterrupted:
+            raise KeyboardInterrupt from None
         except (KeyboardInterrupt, aero.SimulationError) as stop:
             if not self.samples:
                 raise
@@ -138,16 +208,40 @@ class _Recording:
             if isinstance(stop, KeyboardInterrupt):
                 logging.getLogger("aero").warning("interrupted at t = %g s", self.simulation.time)
 
-    def _stream(self, writers: list[RunWriter], duration: float, interval: float | None) -> None:
+    def _set_up(self, writers: list[RunWriter]) -> Iterator[aero.Sample]:
+        """The samples to come. A resumed run first gives the writers those that it has."""
+        job, keeper, since = self.job, self.keeper, None
         accelerations = any(writer.needs_accelerations for writer in writers)
-        samples = self.simulation.samples(duration, interval, accelerations=accelerations)
-        with progress(duration) as show:
+        if keeper:
+            accelerations = keeper.accelerations(accelerations)
+        self.simulation = simulation = aero.Simulation(self.scene, **job.choices)
+        if keeper and keeper.earlier:
+            keeper.restore(simulation)
+            since = self.scene.time
+        samples = simulation.samples(
+            job.duration, job.sample, accelerations=accelerations, since=since
+        )
+        if keeper:
+            keeper.check_room(simulation.dt, accelerations)
+            try:
+                keeper.replay(lambda sample: self._write(writers, sample))
+            except KeyboardInterrupt:
+                raise _ReplayInterrupted from None
+        return samples
+
+    def _stream(self, writers: list[RunWriter], samples: Iterator[aero.Sample]) -> None:
+        with progress(self.job.duration) as show:
             for sample in samples:
                 with uninterrupted():  # So that all files end on the same sample.
-                    for writer in writers:
-                        writer.write(sample)
-                    self.samples += 1
+                    self._write(writers, sample)
+                    if self.keeper:
+                        self.keeper.note(self.simulation, sample)
                 show(sample.time - self.scene.time)
+
+    def _write(self, writers: list[RunWriter], sample: aero.Sample) -> None:
+        for writer in writers:
+            writer.write(sample)
+        self.samples += 1
 
     def result(self) -> dict[str, Any]:
         summary = self.simulation.summary
@@ -158,9 +252,10 @@ class _Recording:
             "time": self.simulation.time,
             "dt": self.simulation.dt,
             **attrs.asdict(summary),
+            "wall_time": summary.wall_time + (self.keeper.earlier_wall_time if self.keeper else 0),
             "energy_change": summary.energy - summary.initial_energy,
             "samples": self.samples,
-            "outputs": [str(path) for path in self.outputs],
+            "outputs": [str(path) for path in self.job.outputs],
         }
 
 

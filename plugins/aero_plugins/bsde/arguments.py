@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import math
 import operator
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ def whole(value: Any, what: str) -> int:
 
 
 def count_of(value: Any, what: str) -> int:
-    count = value if type(value) is int else whole(value, f"the count for {what}")
+    count = whole(value, f"the count for {what}")
     if count < 0:
         raise InputError(f"the count for {what} must not be negative, but is {count}")
     return count
@@ -85,9 +86,10 @@ def writable(buffer: Buffer, count: int, what: str) -> Any:
 
 
 def fill(buffer: Buffer, values: Values, count: int, what: str, start: int = 0) -> None:
-    flat = writable(buffer, count, what)
+    is_plain = type(buffer) in (list, array.array) and len(buffer) >= count
+    flat = buffer if is_plain else writable(buffer, count, what)
     try:
-        if isinstance(buffer, np.ndarray) and buffer.dtype.kind in "iub":
+        if not is_plain and isinstance(buffer, np.ndarray) and buffer.dtype.kind in "iub":
             values = [operator.index(value) for value in values]  # type: ignore[arg-type]
         for index, value in enumerate(values, start):
             flat[index] = value

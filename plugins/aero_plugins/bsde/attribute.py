@@ -56,8 +56,12 @@ class Attribute:
                 f"{calls[0]}, not {call}"
             )
 
-    def _count(self, n: int) -> int:
-        count, sizes = count_of(n, self.name), _SIZES.get(self.type)
+    def _count(self, call: Call, access: str, n: int) -> int:
+        sizes = _SIZES.get(self.type, ())
+        if type(n) is int and n in sizes and call == "FV" and access in self.access:
+            return n  # The calls of every frame end here.
+        self._check(call, access)
+        count = count_of(n, self.name)
         if sizes and count not in sizes:
             wanted = " or ".join(map(str, sizes))
             raise InputError(f"{self.name} has {wanted} values, but the count is {count}")
@@ -83,8 +87,7 @@ class Attribute:
         return value
 
     def get_vector(self, target: Any, call: Call, buffer: Buffer, n: int) -> list[Any]:
-        self._check(call, "R")
-        count = self._count(n)
+        count = self._count(call, "R", n)
         values = [*self.value_in(target)[:count]]
         if buffer is not None:
             fill(buffer, values, count, self.name)
@@ -101,8 +104,7 @@ class Attribute:
         return bool(value) if self.type == "B" else value
 
     def vector_from(self, call: Call, buffer: Buffer, n: int) -> tuple[float, ...]:
-        self._check(call, "W")
-        return read(buffer, self._count(n), self.name)
+        return read(buffer, self._count(call, "W", n), self.name)
 
 
 class Attributes(dict[int, Attribute]):

@@ -11,6 +11,7 @@ from aero_core.kernels import Quat, Vec3, cross, matrix_of, rotate, transposed_t
 from aero_plugins.bsde.arguments import ZERO, Quaternion, Values, Vector, direction
 from aero_plugins.bsde.shapes import AXES, plane_equation, shortest_turn
 
+_MOTION = "position", "orientation", "velocity", "angular_velocity"
 _UNTURNED = Pose().orientation
 
 
@@ -25,6 +26,8 @@ class Frame:
     def __init__(self, body: Body, *, axis_aligned: bool) -> None:
         self.body, self.axis_aligned = body, axis_aligned
         self.moved = False
+        self._spins_when_driven = body.motion == "kinematic"
+        """A loaded kinematic body may turn, which BSDE's semistatic ones do not."""
         self.take(body.position, body.orientation, body.velocity, body.angular_velocity)
 
     def take(
@@ -39,21 +42,22 @@ class Frame:
     def halt(self) -> None:
         self._velocity = self._spin = ZERO
 
-    def motion(self) -> dict[str, Any]:
-        """As fields of `Body`."""
+    def state(self) -> tuple[Vector, Quaternion, Vector, Vector]:
+        """What `take` takes."""
         velocity = self._velocity
         if self.body.com != ZERO:
             velocity = (Vec3(*velocity) - self._swing()).parts()
-        return {
-            "position": self._position,
-            "orientation": self._orientation,
-            "velocity": velocity,
-            "angular_velocity": self._spin if self.turns else ZERO,
-        }
+        return self._position, self._orientation, velocity, self._spin if self.turns else ZERO
+
+    def motion(self) -> dict[str, Any]:
+        """The same as fields of `Body`."""
+        return dict(zip(_MOTION, self.state(), strict=True))
 
     @property
     def turns(self) -> bool:
-        return self.body.rotates and self.body.motion != "fixed" and not self.axis_aligned
+        body = self.body
+        driven = body.motion == "kinematic" and self._spins_when_driven
+        return body.rotates and not self.axis_aligned and (body.motion == "dynamic" or driven)
 
     def _swing(self) -> Vec3:
         """The velocity of the centre of mass relative to the origin's."""

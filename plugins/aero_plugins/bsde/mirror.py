@@ -59,7 +59,7 @@ class Mirror:
         for solid in shown:
             self._push_solid(solid, solid.part(friction_curve=friction_curve))
         if moved:
-            columns = zip(*(solid.motion().values() for solid in moved), strict=True)
+            columns = zip(*(solid.state() for solid in moved), strict=True)
             self.simulation.place([solid.name for solid in moved], *columns)
         self._push_ties(ties)
         if rest is not self._rest or ignored != self._ignored:

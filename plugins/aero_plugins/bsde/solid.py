@@ -21,8 +21,6 @@ _FLAGS = "nospin", "nomove", "nogravity", "static", "semistatic", "fluid", "nons
 
 class Solid(Matter):
     def __init__(self, body: Body, kind: int, handle: int = 0) -> None:
-        self._spins_when_driven = body.motion == "kinematic"
-        """A loaded kinematic body may turn, which BSDE's semistatic ones do not."""
         super().__init__(body, kind)
         self.name, self.handle = body.name, handle
         self.hidden = self.destroyed = False
@@ -79,10 +77,6 @@ class Solid(Matter):
                 shape = attrs.evolve(shape, role="trigger", triggers=False)
             made.append(shape)
         return made
-
-    @property
-    def turns(self) -> bool:
-        return super().turns and (self.body.motion == "dynamic" or self._spins_when_driven)
 
     @property
     def is_free(self) -> bool:

@@ -26,9 +26,11 @@ from aero_core.kernels import (
     as_vec3s,
     cross,
     each,
+    in_lanes,
     kernel,
     matrix_of,
     max_abs,
+    maximum,
     quat_exp,
     quat_log,
     same,
@@ -41,6 +43,41 @@ from aero_core.kernels import (
 def turned(point: Vec3, angle: float) -> tuple[Vec3, float]:
     turn = quat_exp(angle * UNIT_Z)
     return matrix_of(turn) @ point, quat_log(turn)[2]
+
+
+class Weights(Record):
+    body: Ints
+    weight: Floats
+    place: Vec3s
+    moment: Vec3s
+
+    def __init__(self, count):
+        rng = np.random.default_rng(0)
+        self.body, self.weight = rng.permutation(count), rng.normal(size=count)
+        self.place, self.moment = Vec3s(rng.normal(size=(count, 3))), Vec3s.zeros(count)
+
+    @slot
+    @kernel
+    def weigh(self, start: int, factor: float) -> None:
+        in_lanes(weigh_one, self, start, len(self.body), factor)
+
+
+@kernel
+def weigh_one(table: Weights, i: int, factor: float) -> None:
+    body = table.body[i]
+    table.moment[body] = table.place[i] * (factor * maximum(table.weight[i], 0.0))
+    table.place[i] = cross(table.moment[body], UNIT_Z)
+
+
+@pytest.mark.parametrize("count", [3, 9, 30])
+@pytest.mark.parametrize("compiled", [False, True])
+def test_lanes(count, compiled):
+    table = adopt(Weights(count)) if compiled else Weights(count)
+    expected = table.place.array * 2 * np.maximum(table.weight, 0)[:, None]
+    expected[0] = 0
+    table.weigh(1, 2.0)
+    np.testing.assert_allclose(table.moment.array[table.body], expected)
+    np.testing.assert_allclose(table.place.array[1:], np.cross(expected[1:], [0, 0, 1]))
 
 
 class Listener(Record):

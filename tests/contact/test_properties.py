@@ -36,6 +36,8 @@ def shapes():
         aero.Ellipsoid((0.15, 0.1, 0.06)),
         aero.ConvexHull(chamfered),
         aero.Prism([[ell]], 0.1),
+        aero.Mesh(*aero.Prism([[ell]], 0.15).triangles()),
+        aero.Group([aero.Shape(aero.Sphere(0.07), pose=aero.Pose((x, 0, 0))) for x in (-0.1, 0.1)]),
     ]
 
 

@@ -235,11 +235,18 @@ def adopt(record: AnyRecord, arena: Arena | None = None) -> AnyRecord:
     return record
 
 
+def _is_housekeeping(target: Implementation) -> bool:
+    """A slot that is only declared, or one of aero's own for a rare event, as `Table.grow` is."""
+    declared = mark_of(target.function) == "slot"
+    built_in = target.owner.__module__.startswith(("aero_core.", "aero_plugins.", "aero_backends."))
+    return declared and (built_in or "NotImplementedError" in target.function.__code__.co_names)
+
+
 def python_slots(record: Record) -> list[str]:
     """The slots of a native record whose own implementation runs in Python."""
     _, targets = _native_class(type(record).__bases__[0])
     return [
         target.function.__qualname__
         for target in targets
-        if target.in_python and mark_of(target.function) != "slot"
+        if target.in_python and not _is_housekeeping(target)
     ]

@@ -9,6 +9,7 @@ from aero_core.kernels import (
     ZERO,
     Floats,
     Ints,
+    Mat3,
     Mat3s,
     Record,
     Table,
@@ -17,10 +18,13 @@ from aero_core.kernels import (
     cross,
     dot,
     each,
+    formula,
+    in_lanes,
     kernel,
     largest,
     maximum,
     minimum,
+    perpendicular,
     slot,
     sqrt,
     turned_diagonal,
@@ -38,6 +42,12 @@ _DAMPING_RATIO = 1.5
 """With one sweep a substep, stacks of boxes start to chatter from about ω h = 1.05 or ζ = 3."""
 _RECOVERY = 0.05
 """The speed at which an overlap that a contact began with is undone, m/s."""
+
+
+@formula
+def _symmetric(m: Mat3) -> Mat3:
+    """From the lower triangle alone, so that the rest need not be fetched."""
+    return Mat3(m.x, Vec3(m.x.y, m.y.y, m.y.z), Vec3(m.x.z, m.y.z, m.z.z))
 
 
 class Movers(Table):
@@ -64,12 +74,12 @@ class Movers(Table):
     @kernel
     def kick(self, body: int, impulse: Vec3, moment: Vec3) -> None:
         self.velocity[body] = self.velocity[body] + impulse * self.inverse_mass[body]
-        self.spin[body] = self.spin[body] + self.inverse_inertia[body] @ moment
+        self.spin[body] = self.spin[body] + _symmetric(self.inverse_inertia[body]) @ moment
 
     @kernel
     def yielding(self, body: int, lever: Vec3, impulse: Vec3) -> Vec3:
         """The change of a point's velocity from an impulse there."""
-        turning = cross(self.inverse_inertia[body] @ cross(lever, impulse), lever)
+        turning = cross(_symmetric(self.inverse_inertia[body]) @ cross(lever, impulse), lever)
         mobility: float = self.inverse_mass[body]
         return impulse * mobility + turning
 
@@ -166,30 +176,29 @@ class Batches(Table):
         for k in each(0, self.count):
             i = self.contact[k]
             if not tracker.skins.any_grain:
-                self.along[k], self.across[k], self.mu[k] = tracker.tangents(contacts, i)
+                self.mu[k] = tracker.coefficient(contacts, i)
             self.belt[k] = tracker.belt(contacts, i) if tracker.skins.any_belt else ZERO
             self.copy_geometry(k, i)
-            normal, along, across = self.normal[k], self.along[k], self.across[k]
-            pushed = self.yielding(k, normal)
-            mobility = dot(pushed, normal) + 1e-30
-            self.tilt_along[k], self.tilt_across[k] = dot(pushed, along), dot(pushed, across)
             surface = contacts.surface[i]
-            self.slip[k] = surfaces.slip[surface] / h
-            sideways = dot(self.yielding(k, along), along) + dot(self.yielding(k, across), across)
-            self.friction_step[k] = 1.0 / (
-                where(tracker.skins.any_grain, 1.0, 0.55) * sideways + self.slip[k] + 1e-30
-            )
-            soft = surfaces.soft[surface] > 0
-            stiffness = where(soft, surfaces.stiffness[surface], 1.0)
-            resistance = h * stiffness + surfaces.damping[surface] + 1e-30
-            self.bias_rate[k] = where(soft, stiffness / resistance, omega / lag)
-            self.softness[k] = where(soft, 1.0 / (h * resistance), mobility / (h * omega * lag))
-            self.normal_step[k] = 1.0 / (mobility + self.softness[k])
+            self.slip[k], soft = surfaces.slip[surface] / h, surfaces.soft[surface] > 0
+            self.bias_rate[k], self.softness[k] = omega / lag, 0.0
+            self.normal_step[k] = where(soft, 0.0, 1.0 / (h * omega * lag))
+            if largest(where(soft, 1.0, 0.0)) > 0.0:
+                stiffness = where(soft, surfaces.stiffness[surface], 1.0)
+                resistance = h * stiffness + surfaces.damping[surface] + 1e-30
+                self.bias_rate[k] = where(soft, stiffness / resistance, omega / lag)
+                self.softness[k] = where(soft, 1.0 / (h * resistance), 0.0)
             contacts.forgiven[i] = maximum(contacts.forgiven[i], minimum(contacts.gap[i], 0.0))
             self.gap[k] = contacts.gap[i] - where(soft, 0.0, contacts.forgiven[i])
-            friction = contacts.friction[i]
-            sideways = dot(friction, across) / dot(across, across)
-            self.impulse[k] = h * Vec3(contacts.force[i], dot(friction, along), sideways)
+            self.impulse[k] = h * (
+                contacts.friction[i]
+                - dot(contacts.friction[i], self.normal[k]) * self.normal[k]
+                + contacts.force[i] * self.normal[k]
+            )
+        if not tracker.skins.any_grain:
+            in_lanes(_span_plane, self, 0, self.count, 0.0)
+        # Along an ellipse's axes the two mobilities may be far apart, so the step is more careful.
+        in_lanes(_weigh, self, 0, self.count, 1.0 if tracker.skins.any_grain else 0.55)
 
     @kernel
     def copy_geometry(self, k: int, i: int) -> None:
@@ -220,43 +229,13 @@ class Batches(Table):
     @kernel
     def warm_start(self) -> None:
         for batch in range(self.batch_count()):
-            for k in each(self.batch_start(batch), self.batch_start(batch + 1)):
-                self.apply(k, self.impulse[k])
+            in_lanes(_repeat, self, self.batch_start(batch), self.batch_start(batch + 1), 1.0)
 
     @slot
     @kernel
     def sweep(self, h: float) -> None:
-        """An open gap may just close, and a closed one is an implicit spring and damper."""
-        movers, per_second = self.movers, 1.0 / h
         for batch in range(self.batch_count()):
-            for k in each(self.batch_start(batch), self.batch_start(batch + 1)):
-                a, b, lever_a, lever_b = (
-                    self.body_a[k],
-                    self.body_b[k],
-                    self.lever_a[k],
-                    self.lever_b[k],
-                )
-                moved = movers.shift[b] + cross(movers.turn[b], lever_b)
-                moved -= movers.shift[a] + cross(movers.turn[a], lever_a)
-                gap, old = self.gap[k] + dot(moved, self.normal[k]), self.impulse[k]
-                parting = movers.velocity[b] + cross(movers.spin[b], lever_b) + self.belt[k]
-                parting -= movers.velocity[a] + cross(movers.spin[a], lever_a)
-                rate = dot(parting, self.normal[k]) + gap * where(
-                    gap > 0.0, per_second, self.bias_rate[k]
-                )
-                normal = maximum(
-                    old.x - self.normal_step[k] * (rate + self.softness[k] * old.x), 0.0
-                )
-                if largest(normal + abs(old.x) + abs(old.y) + abs(old.z)) == 0.0:
-                    continue
-                change, step, slip = normal - old.x, self.friction_step[k], self.slip[k]
-                y = dot(parting, self.along[k]) + self.tilt_along[k] * change + slip * old.y
-                z = dot(parting, self.across[k]) + self.tilt_across[k] * change + slip * old.z
-                y, z = old.y - step * y, old.z - step * z
-                scale = minimum(1.0, self.mu[k] * normal / (sqrt(y * y + z * z) + TINY))
-                new = Vec3(normal, scale * y, scale * z)
-                self.impulse[k] = new
-                self.apply(k, new - old)
+            in_lanes(_solve, self, self.batch_start(batch), self.batch_start(batch + 1), 1.0 / h)
 
     @slot
     @kernel
@@ -283,6 +262,58 @@ class Batches(Table):
             )
             contacts.slip[i] = ZERO
             contacts.forgiven[i] = minimum(contacts.forgiven[i] + _RECOVERY * elapsed, 0.0)
+
+
+@kernel
+def _span_plane(batches: Batches, k: int, _: float) -> None:
+    along = perpendicular(batches.normal[k])
+    batches.along[k], batches.across[k] = along, cross(batches.normal[k], along)
+
+
+@kernel
+def _weigh(batches: Batches, k: int, caution: float) -> None:
+    """Until now `impulse` was in world axes, and `normal_step` the softness per mobility."""
+    normal, along, across = batches.normal[k], batches.along[k], batches.across[k]
+    pushed = batches.yielding(k, normal)
+    mobility = dot(pushed, normal) + 1e-30
+    softness = batches.softness[k] + batches.normal_step[k] * mobility
+    sideways = dot(batches.yielding(k, along), along) + dot(batches.yielding(k, across), across)
+    batches.tilt_along[k], batches.tilt_across[k] = dot(pushed, along), dot(pushed, across)
+    batches.softness[k], batches.normal_step[k] = softness, 1.0 / (mobility + softness)
+    batches.friction_step[k] = 1.0 / (caution * sideways + batches.slip[k] + 1e-30)
+    world = batches.impulse[k]
+    batches.impulse[k] = Vec3(
+        dot(world, normal), dot(world, along), dot(world, across) / dot(across, across)
+    )
+
+
+@kernel
+def _repeat(batches: Batches, k: int, _: float) -> None:
+    batches.apply(k, batches.impulse[k])
+
+
+@kernel
+def _solve(batches: Batches, k: int, per_second: float) -> None:
+    """An open gap may just close, and a closed one is an implicit spring and damper."""
+    movers, a, b = batches.movers, batches.body_a[k], batches.body_b[k]
+    lever_a, lever_b, old = batches.lever_a[k], batches.lever_b[k], batches.impulse[k]
+    moved = movers.shift[b] + cross(movers.turn[b], lever_b)
+    moved -= movers.shift[a] + cross(movers.turn[a], lever_a)
+    gap = batches.gap[k] + dot(moved, batches.normal[k])
+    parting = movers.velocity[b] + cross(movers.spin[b], lever_b) + batches.belt[k]
+    parting -= movers.velocity[a] + cross(movers.spin[a], lever_a)
+    rate = dot(parting, batches.normal[k]) + gap * where(
+        gap > 0.0, per_second, batches.bias_rate[k]
+    )
+    normal = maximum(old.x - batches.normal_step[k] * (rate + batches.softness[k] * old.x), 0.0)
+    change, step, slip = normal - old.x, batches.friction_step[k], batches.slip[k]
+    y = dot(parting, batches.along[k]) + batches.tilt_along[k] * change + slip * old.y
+    z = dot(parting, batches.across[k]) + batches.tilt_across[k] * change + slip * old.z
+    y, z = old.y - step * y, old.z - step * z
+    scale = minimum(1.0, batches.mu[k] * normal / (sqrt(y * y + z * z) + TINY))
+    new = Vec3(normal, scale * y, scale * z)
+    batches.apply(k, new - old)
+    batches.impulse[k] = new
 
 
 class Colours(Record):

@@ -215,16 +215,29 @@ class Tracker(Record):
         while stop < old.count and old.first[stop] * count + old.second[stop] == key:
             stop += 1
         widest = -math.inf
-        for loaded in range(1, -1, -1):  # Those that carry a load choose first.
+        unmoved = stop - older == new.count - start and self.are_unmoved(older, start)
+        for loaded in range(1, 0 if unmoved else -1, -1):  # Those that carry a load choose first.
             for k in range(older, stop):
-                if int(old.pressed[k] > 0 or old.force[k] > 0.0) == loaded:
-                    i = self.nearest(k, start)
+                if unmoved or int(old.pressed[k] > 0 or old.force[k] > 0.0) == loaded:
+                    i = start + k - older if unmoved else self.nearest(k, start)
                     if i >= 0:
                         self.inherit(i, k)
                         widest = max(widest, new.gap[i]) if old.pressed[k] > 0 else widest
         for i in range(start, new.count):  # Close points can swap, so a pair closes by its gaps.
             new.pressed[i] = new.gap[i] <= widest
         return stop
+
+    @kernel
+    def are_unmoved(self, older: int, start: int) -> bool:
+        """Whether the new points are the old ones in turn, as they are in whatever is at rest."""
+        old, new = self.now(), self.other()
+        near = (1e-3 * self.smaller_size(new, start)) ** 2
+        for i in range(start, new.count):
+            k = older + i - start
+            moved = new.lever_a[i] - old.lever_a[k]
+            if dot(moved, moved) > near or dot(new.normal[i], old.normal[k]) < 0.9:
+                return False
+        return True
 
     @kernel
     def nearest(self, older: int, start: int) -> int:

@@ -32,6 +32,7 @@ from aero_backends.numba.compiler.kinds import (
     numba_type,
     return_on_failure,
 )
+from aero_backends.numba.compiler.lanes import emit_loop
 from aero_backends.numba.compiler.primitives import COPY, PRIMITIVES
 from aero_backends.numba.compiler.tracing import formula_type
 from aero_backends.numba.layout import (
@@ -45,7 +46,7 @@ from aero_backends.numba.layout import (
     owner_of,
     signature_of,
 )
-from aero_core.kernels import mark_of
+from aero_core.kernels import in_lanes, mark_of
 
 
 class Unlinked(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -143,13 +144,29 @@ def _checked(name: str, typer: Typer) -> Typer:
     return check
 
 
+_functions: dict[Any, Function] = {}
+"""The kernel behind each of our function types."""
+
+
+def _lanes_signature(body: Any, record: Any, *_: Any) -> Any:
+    return signature(types.none, body, record, types.int64, types.int64, types.float64)
+
+
+def _lower_lanes(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+    emit_loop(context, builder, _functions[sig.args[0]], sig.args[1].record, values[1:])
+    return context.get_dummy_value()
+
+
 @functools.cache
 def _function_type(function: Function) -> Any:
     if mark_of(function) == "formula":
         return formula_type(function)
-    typer, lowering = PRIMITIVES.get(function) or _direct_call(function, None)
+    primitives = PRIMITIVES | {in_lanes: (_lanes_signature, _lower_lanes)}
+    typer, lowering = primitives.get(function) or _direct_call(function, None)
     name = function.__name__
-    return types.Function(callable_template(name, _checked(name, typer), lowering))
+    kind = types.Function(callable_template(name, _checked(name, typer), lowering))
+    _functions[kind] = function
+    return kind
 
 
 @functools.cache

@@ -104,12 +104,12 @@ class Words:
         return self.builder.bitcast(place, kind.as_pointer())
 
     def load(self, kind: Any) -> Any:
-        value = self.builder.load(self._place(kind))
+        value = self.builder.load(self._place(kind), align=8)
         value.set_metadata("tbaa", self.tag)
         return value
 
     def store(self, value: Any) -> None:
-        self.builder.store(value, self._place(value.type)).set_metadata("tbaa", self.tag)
+        self.builder.store(value, self._place(value.type), align=8).set_metadata("tbaa", self.tag)
 
     def read(self, context: Any, kind: Any, arena: Any) -> Any:
         builder = self.builder

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.imputils import lower_constant
 from numba.core.typing import signature, templates
 from numba.extending import lower_getattr_generic, typeof_impl
@@ -31,14 +31,30 @@ from aero_core.kernels import Mat3, Vec3, where
 _FUSE = ("contract",)
 
 
+def spread(builder: Any, value: Any, lanes: int) -> Any:
+    """A value for each lane, from one for all."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    one = builder.insert_element(
+        ir.VectorType(value.type, 1)(ir.Undefined), value, ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), lanes)([0] * lanes))
+
+
+def _alike(builder: Any, *given: Any) -> list[Any]:
+    values = [machine_value(value) for value in given]
+    lanes = [value.type.count for value in values if isinstance(value.type, ir.VectorType)]
+    return [spread(builder, value, lanes[0]) for value in values] if lanes else values
+
+
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> tuple[Any, Any]:
     def forward(self: Symbol, other: Any) -> Any:
         if not isinstance(other, Symbol | int | float):
             return NotImplemented
-        return Symbol(self.builder, emit(self.builder, self.value, machine_value(other)))
+        return Symbol(self.builder, emit(self.builder, *_alike(self.builder, self, other)))
 
     def reflected(self: Symbol, other: Any) -> Any:
-        return Symbol(self.builder, emit(self.builder, machine_value(other), self.value))
+        return Symbol(self.builder, emit(self.builder, *_alike(self.builder, other, self)))
 
     return forward, reflected
 
@@ -48,8 +64,12 @@ def _comparison(sign: str) -> Any:
 
 
 def math_call(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(DOUBLE, [DOUBLE] * len(values))
-    return builder.call(builder.module.declare_intrinsic(name, [DOUBLE], kind), values)
+    kind = values[0].type
+    suffix = f".v{kind.count}f64" if isinstance(kind, ir.VectorType) else ".f64"
+    called = ir.FunctionType(kind, [kind] * len(values))
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, called, name + suffix), values
+    )
 
 
 class Symbol:
@@ -82,12 +102,12 @@ class Symbol:
             a, b = inputs
             return np.where(b < a if ufunc is np.minimum else b > a, b, a)
         name = "llvm." + ufunc.__name__.replace("arc", "a")
-        return Symbol(self.builder, math_call(self.builder, name, *map(machine_value, inputs)))
+        return Symbol(self.builder, math_call(self.builder, name, *_alike(self.builder, *inputs)))
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, keywords: Any) -> Any:
         if function is not np.where:
             return NotImplemented
-        return Symbol(self.builder, self.builder.select(*map(machine_value, arguments)))
+        return Symbol(self.builder, self.builder.select(*_alike(self.builder, *arguments)))
 
 
 def machine_value(value: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable
 
 import attrs
 
@@ -54,27 +55,23 @@ class Blocks:
         self._split_hubs()
 
     def _pack(self, bodies: dict[int, set[int]]) -> None:
-        """Threes on the same bodies come first; what is left over shares a block if it meets."""
         alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for constraint, own in bodies.items():
             alike[tuple(sorted(own))].append(constraint)
-        unfilled: dict[int, int] = {}
-        for touched, constraints in alike.items():
-            for start in range(0, len(constraints), 3):
-                group = constraints[start : start + 3]
-                near = (unfilled[body] for body in touched if body in unfilled)
-                roomy = (block for block in near if len(self.members[block]) + len(group) <= 3)
-                block = next(roomy, len(self.members))
-                if block == len(self.members):
-                    self.members.append([])
-                for constraint in group:
-                    self.place_of[constraint] = block, len(self.members[block])
-                    self.members[block].append(constraint)
-                for body in touched:
-                    if len(self.members[block]) < 3:
-                        unfilled[body] = block
-                    if self.link_of.setdefault((block, body), len(self.links)) == len(self.links):
-                        self.links.append(Link(block, body))
+        groups = [
+            (touched, same[at : at + 3])
+            for touched, same in alike.items()
+            for at in range(0, len(same), 3)
+        ]
+        for merged in _merged(
+            [touched for touched, _ in groups], [len(group) for _, group in groups]
+        ):
+            block = len(self.members)
+            self.members.append([c for k in merged for c in groups[k][1]])
+            self.place_of |= {c: (block, place) for place, c in enumerate(self.members[block])}
+            for body in dict.fromkeys(body for k in merged for body in groups[k][0]):
+                self.link_of[block, body] = len(self.links)
+                self.links.append(Link(block, body))
 
     def _split_hubs(self) -> None:
         for (body, _), indices in self.links_by_body().items():
@@ -97,24 +94,52 @@ class Blocks:
         return found
 
     def eliminate(self) -> tuple[list[int], list[list[int]]]:
-        """Each block's rank in minimum-degree order, and by rank the later ranks that it meets."""
-        near: list[set[int]] = [set() for _ in self.members]
-        for indices in self.links_by_body().values():
-            for i, j in itertools.permutations(indices, 2):
-                near[self.links[i].block].add(self.links[j].block)
-        # Among equal degrees the longest waiting goes first, which takes a chain from both ends
-        # in turn, so that the processor can overlap the two.
-        ticket = itertools.count()
-        heap = [(len(others), next(ticket), block) for block, others in enumerate(near)]
-        heapq.heapify(heap)
-        rank, order = [-1] * len(near), list[int]()
-        while heap:
-            degree, _, block = heapq.heappop(heap)
-            if rank[block] < 0 and degree == len(near[block]):
-                rank[block] = len(order)
-                order.append(block)
-                for other in near[block]:
-                    near[other] |= near[block]
-                    near[other] -= {other, block}
-                    heapq.heappush(heap, (len(near[other]), next(ticket), other))
-        return rank, [sorted(rank[other] for other in near[block]) for block in order]
+        """Each block's rank in the order of elimination, and by rank the later ones that it meets."""
+        cliques = ([self.links[i].block for i in links] for links in self.links_by_body().values())
+        return _minimum_degree(len(self.members), cliques)
+
+
+def _minimum_degree(count: int, cliques: Iterable[list[int]]) -> tuple[list[int], list[list[int]]]:
+    near: list[set[int]] = [set() for _ in range(count)]
+    for clique in cliques:
+        for node, other in itertools.permutations(clique, 2):
+            near[node].add(other)
+    # Among equal degrees the longest waiting goes first, which takes a chain from both ends in
+    # turn, so that the processor can overlap the two.
+    ticket = itertools.count()
+    heap = [(len(others), next(ticket), node) for node, others in enumerate(near)]
+    heapq.heapify(heap)
+    rank, order = [-1] * count, list[int]()
+    while heap:
+        degree, _, node = heapq.heappop(heap)
+        if rank[node] < 0 and degree == len(near[node]):
+            rank[node] = len(order)
+            order.append(node)
+            for other in near[node]:
+                near[other] |= near[node]
+                near[other] -= {other, node}
+                heapq.heappush(heap, (len(near[other]), next(ticket), other))
+    return rank, [sorted(rank[other] for other in near[node]) for node in order]
+
+
+def _merged(bodies: list[tuple[int, ...]], sizes: list[int]) -> list[list[int]]:
+    """Small groups of constraints share a block with their parent in the elimination tree.
+
+    A child meets nothing that its parent does not, so that adds no fill.
+    """
+    blocks = [[k] for k in range(len(sizes))]
+    if min(sizes, default=3) > 1:
+        return blocks
+    on_body: dict[int, list[int]] = defaultdict(list)
+    for k, touched in enumerate(bodies):
+        for body in touched:
+            on_body[body].append(k)
+    few = (groups for groups in on_body.values() if len(groups) <= _MOST_BLOCKS_ON_A_BODY)
+    rank, later = _minimum_degree(len(sizes), few)
+    order, home = sorted(range(len(sizes)), key=rank.__getitem__), list(range(len(sizes)))
+    for k in reversed(order):
+        block = home[order[later[rank[k]][0]]] if later[rank[k]] else k
+        if block != k and sizes[k] + sum(sizes[other] for other in blocks[block]) <= 3:
+            home[k] = block
+            blocks[block].append(blocks[k].pop())
+    return [blocks[k] for k in order if blocks[k]]

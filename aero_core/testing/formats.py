@@ -17,6 +17,7 @@ import attrs
 from aero_core.errors import FileError, InputError, choices
 from aero_core.files import load, save
 from aero_core.formats import FEATURES, Format, Loss, Report
+from aero_core.hooks import MissingExtra
 from aero_core.scene.scene import Scene
 from aero_core.simulation import Simulation
 from aero_core.testing import features, rigs
@@ -32,10 +33,10 @@ _ANY_OF = "drives", "materials"
 
 
 def _lacks_extra(error: BaseException | None) -> bool:
-    """By the class's name, since a reader may raise it as a `FileError` of its own."""
+    """Also among its causes, since a reader raises a `FileError` from it."""
     if error is None:
         return False
-    return type(error).__name__.startswith("MissingExtra") or _lacks_extra(error.__cause__)
+    return isinstance(error, MissingExtra) or _lacks_extra(error.__cause__)
 
 
 class _Desk:

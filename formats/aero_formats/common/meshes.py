@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import io
 import re
 import warnings
@@ -15,15 +14,12 @@ import numpy as np
 from aero_core import FileError, Geometry, InputError, Mesh, Triangles
 from aero_core.files import read_text
 from aero_core.formats import Report
+from aero_core.hooks import MissingExtra, require
 from aero_formats.common.numbers import spelled
 from aero_formats.common.xml import read_xml
 
 MAX_MESH_BYTES = 2**28
 SUFFIXES = (".dae", ".glb", ".gltf", ".obj", ".off", ".ply", ".stl")
-
-
-class MissingExtraError(FileError):
-    """A mesh file that only the extra `meshes` could read."""
 
 
 def load_mesh(path: Path, scale: tuple[float, float, float] = (1.0, 1.0, 1.0)) -> Mesh:
@@ -46,8 +42,10 @@ def _triangles(path: Path) -> Triangles:
     if kind not in SUFFIXES:
         raise FileError(path, f"expected a mesh file ({', '.join(SUFFIXES)})")
     data = _content(path)
-    if not importlib.util.find_spec("collada" if kind == ".dae" else "trimesh"):
-        raise MissingExtraError(path, "reading meshes needs: pip install 'aero-core[meshes]'")
+    try:
+        require("collada" if kind == ".dae" else "trimesh", "meshes", load=False)
+    except MissingExtra as error:
+        raise FileError(path, f"cannot be read: {error}") from error
     unit = _collada_unit(path) if kind == ".dae" else 1.0
     try:
         with warnings.catch_warnings(action="ignore"):

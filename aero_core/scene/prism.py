@@ -92,7 +92,12 @@ class Prism(Faceted):
     def triangles(self, segments: int = 32) -> Triangles:
         import shapely
 
-        tiles = shapely.get_parts(shapely.constrained_delaunay_triangles(self.footprint))
+        try:
+            tiles = shapely.get_parts(shapely.constrained_delaunay_triangles(self.footprint))
+        except shapely.errors.GEOSException as error:
+            raise InputError(
+                f"a prism's polygons cannot be cut into triangles; look for a sliver: {error}"
+            ) from error
         cap = shapely.get_coordinates(shapely.orient_polygons(tiles)).reshape(-1, 4, 2)[:, :3]
         # Edges of the cap with no twin. Where a hole touches the outline, they split its edge.
         rings = [[tuple(corner) for corner in tile] for tile in cap.tolist()]

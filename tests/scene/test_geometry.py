@@ -204,3 +204,12 @@ TWO_BOXES = aero.Group([at(BOX, 0, 0, 0), at(BOX, 0.1, 0.1, 0.1)])
 def test_bad_geometry_is_refused_with_its_cause(make, cause):
     with pytest.raises(aero.InputError, match=cause):
         make()
+
+
+def test_a_prism_that_cannot_be_cut_into_triangles_is_bad_input(monkeypatch):
+    def fail(_):  # As GEOS does on some slivers; which ones depends on its release.
+        raise shapely.errors.GEOSException("Unable to find a convex corner")
+
+    monkeypatch.setattr(shapely, "constrained_delaunay_triangles", fail)
+    with pytest.raises(aero.InputError, match=r"sliver.*convex corner"):
+        aero.Prism([(0, 0), (2e-200, 0), (1, 0), (1e-200, -1e-200)], 1).triangles()

@@ -95,7 +95,7 @@ CASES = {
     ),
     "four-bar": Case(
         family="four-bar",
-        source=SHARED / "scenes" / "double-four-bar.world",
+        source=ROOT / "tests" / "validation" / "scenes" / "double-four-bar.world",
         dt=2.5e-3,
         duration=10.0,
         samples=40,

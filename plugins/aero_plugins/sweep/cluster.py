@@ -59,8 +59,18 @@ def _client(dask: Any, count: int, workers: int | None, scheduler: Any) -> Itera
             client = dask.Client(scheduler, set_as_default=False)
         except (OSError, TypeError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from error
-        stack.callback(client.close)
+        stack.callback(_close_quietly, client)
         yield client
+
+
+def _close_quietly(client: Any) -> None:
+    """A client that has lost its scheduler logs a traceback as it gives up reconnecting."""
+    logger = logging.getLogger("distributed.client")
+    before, logger.disabled = logger.disabled, True
+    try:
+        client.close()
+    finally:
+        logger.disabled = before
 
 
 def _local_cluster(dask: Any, workers: int) -> Any:
@@ -74,6 +84,7 @@ def _local_cluster(dask: Any, workers: int) -> Any:
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
             memory_limit=0,  # Dask would pause a worker for ever, since a run cannot be spilled.
+            preload=["aero_plugins.sweep.preload"],
             silence_logs=logging.CRITICAL,
         )
     except (OSError, RuntimeError) as error:

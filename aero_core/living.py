@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 
 from aero_core.engine.engine import Engine, chosen_backend
-from aero_core.engine.handover import hand_over, joints_now
+from aero_core.engine.handover import applied_loads, hand_over, joints_now
 from aero_core.engine.model import Model
 from aero_core.engine.world import MOTION, Part, World
 from aero_core.errors import InputError, choices
@@ -83,7 +83,11 @@ class LivingScene:
         """The engine, with all edits in it."""
         if self._needs_rebuild:
             old, self._engine = self._engine, self._built(self.scene)
-            hand_over(old, self._engine)
+            world, scene = self._parts(), self._engine.model.scene
+            hand_over(old, self._engine, world.loads)
+            running: list[Part] = [*scene.bodies, *scene.joints, *scene.couplings]
+            for part in running if world.loads else ():
+                world.loads.pop((type(part), part.name), None)
             self._rebuilds += 1
         elif self._edited:
             with np.errstate(all="ignore"):
@@ -106,6 +110,8 @@ class LivingScene:
 
     def _restructure(self) -> World:
         self._catch_up_joints()
+        if not self._needs_rebuild:
+            self._parts().loads.update(applied_loads(self._engine))
         self._needs_rebuild = True
         return self._parts()
 

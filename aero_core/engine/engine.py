@@ -70,6 +70,10 @@ class Engine:
         self.driver = driver = Driver()
         driver.system, driver.integrator, driver.frames = system, integrator, model.user_frames
         driver.dt = model.setting("dt")
+        if driver.dt < 1e-12 * abs(model.scene.time):
+            raise SetupError(
+                f"a step of {driver.dt:g} s is lost in rounding at t = {model.scene.time:g} s"
+            )
         longest = model.setting("max_dt") or math.inf
         driver.control = StepControl(
             model.setting("tolerance"), driver.dt, min(model.setting("min_dt"), longest), longest

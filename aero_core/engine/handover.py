@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import attrs
 import numpy as np
 
 from aero_core.engine.engine import Engine
 from aero_core.kernels import Floats
-from aero_core.scene.joint import Axis, Joint
+from aero_core.scene.body import Body
+from aero_core.scene.joint import Axis, Coupling, Joint
 
 _DRIVER = "origin", "ticks", "peak", "steps", "substeps", "subdivided", "rejected", "worst_gap"
 
@@ -25,7 +27,28 @@ def _law_states(engine: Engine) -> Iterator[tuple[tuple[str, type], Floats]]:
         at += len(law.state)
 
 
-def hand_over(old: Engine, new: Engine) -> None:
+def applied_loads(engine: Engine) -> Iterator[tuple[tuple[type, str], Any]]:
+    """What the user applies, by part: a force and a torque, or efforts by direction."""
+    model, bodies, applied = engine.model, engine.system.bodies, engine.system.axes.applied
+    pushed = bodies.applied_force.array.any(axis=1) | bodies.applied_torque.array.any(axis=1)
+    for row in np.flatnonzero(pushed).tolist():
+        yield (
+            (Body, model.members[row].name),
+            (bodies.applied_force[row], bodies.applied_torque[row]),
+        )
+    owners: list[Joint | Coupling] = (
+        [*model.scene.joints, *model.scene.couplings] if applied.any() else []
+    )
+    for owner in owners:
+        efforts = {
+            key: applied[axis] for key, axis in model.assembly.axes_of.get(owner.name, {}).items()
+        }
+        if any(efforts.values()):
+            yield (type(owner), owner.name), efforts
+
+
+def hand_over(old: Engine, new: Engine, loads: Mapping[tuple[type, str], Any]) -> None:
+    """After this `old` is of no more use."""
     for name in _DRIVER:
         setattr(new.driver, name, getattr(old.driver, name))
     if new.driver.dt != old.driver.dt:
@@ -39,21 +62,19 @@ def hand_over(old: Engine, new: Engine) -> None:
     for key, state in _law_states(new):
         if len(states.get(key, ())) == len(state):
             state[:] = states[key]
-    was, now = old.system.bodies, new.system.bodies
-    pushed = was.applied_force.array.any(axis=1) | was.applied_torque.array.any(axis=1)
-    for row in np.flatnonzero(pushed).tolist():
-        if (to := new.model.rows_by_name.get(old.model.members[row].name)) is not None:
-            now.applied_force[to], now.applied_torque[to] = (
-                was.applied_force[row],
-                was.applied_torque[row],
-            )
-    for owner, axes in old.model.assembly.axes_of.items() if old.system.axes.applied.any() else ():
-        for direction, axis in new.model.assembly.axes_of.get(owner, {}).items():
-            if direction in axes and old.system.axes.applied[axes[direction]]:
-                new.system.axes.applied[axis] = old.system.axes.applied[axes[direction]]
-                new.system.axes.acting = True
+    for (kind, name), load in loads.items():
+        if kind is Body and name in new.model.rows_by_name:
+            row, bodies = new.model.rows_by_name[name], new.system.bodies
+            bodies.applied_force[row], bodies.applied_torque[row] = load
+        for direction, axis in (
+            new.model.assembly.axes_of.get(name, {}).items() if kind is not Body else ()
+        ):
+            new.system.axes.applied[axis] = load.get(direction, 0.0)
+            new.system.axes.acting = True
     if old.system.has_contact and new.system.has_contact:
         new.system.contact.take_over(old.system.contact)
+    for cyclic in (old.system, old.model):  # So that its memory goes at once.
+        vars(cyclic).clear()
 
 
 def _updated(engine: Engine, axis: Axis, index: int, position: float) -> Axis:

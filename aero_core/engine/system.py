@@ -38,6 +38,8 @@ class System(Record):
     """The lengths of v and of q."""
     uses_velocity: bool
     """Whether `force` depends on v."""
+    lumps: bool = False
+    """Whether `solve_lumped` is there, and likely to be nearly as good as `solve_implicit`."""
     gap_tolerance: float
     """The gap under which iterations on the joints may stop."""
     max_iterations: int
@@ -145,6 +147,14 @@ class System(Record):
         """The x that opens no joint with (M + c D + k K) x = M free + Jᵀλ.
 
         D = -∂f/∂v and K = -∂(f + Jᵀλ)/∂q are taken at (t, q, v).
+        """
+        raise NotImplementedError
+
+    @slot
+    def solve_lumped(self, q: Floats, c: float, k: float, free: Floats, fresh: bool) -> Floats:
+        """If `lumps`: `solve_implicit` with only the joints' own dampers and springs in D and K.
+
+        Unless `fresh`, it may use the matrix of the call before.
         """
         raise NotImplementedError
 

@@ -42,6 +42,8 @@ class World:
         self.ignored_pairs = tuple(scene.ignored_pairs)
         self.parts: dict[type, dict[str, Any]] = {kind: {} for kind in _KINDS}
         self.hidden: set[str] = set()
+        self.loads: dict[tuple[type, str], Any] = {}
+        """What the user applies to parts that are hidden, or wait for a rebuild."""
         self._users: dict[tuple[type, str], set[tuple[type, str]]] = {}
         given: list[Part] = [*scene.bodies, *scene.joints, *scene.forces, *scene.couplings]
         for part in given:
@@ -50,6 +52,7 @@ class World:
     def copy(self) -> World:
         twin = World(self.rest)
         twin.ignored_pairs, twin.hidden = self.ignored_pairs, set(self.hidden)
+        twin.loads = dict(self.loads)
         for parts in self.parts.values():
             for part in parts.values():
                 twin.put(part)
@@ -112,6 +115,7 @@ class World:
             if name in self.parts[kind]:
                 self.remove(self.parts[kind][name])
         self._release(self.parts[type(part)].pop(part.name))
+        self.loads.pop((type(part), part.name), None)
         if isinstance(part, Body):
             self.hidden.discard(part.name)
             self.ignored_pairs = tuple(pair for pair in self.ignored_pairs if part.name not in pair)

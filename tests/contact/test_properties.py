@@ -179,3 +179,15 @@ def test_many_materials_are_mixed_as_they_meet():
     assert sim.state.velocity[:-1, 0] == pytest.approx(
         [1 - 0.02 * G * math.sqrt(0.01 * i) for i in range(30)]
     )
+
+
+@compiled_only
+@pytest.mark.parametrize("ratio", [1e3, 1e5, 1e6])
+def test_a_heavy_cube_lands_on_a_light_one_and_stays(ratio):
+    bodies = (
+        cube("light", 1, position=(0, 0, 0.5)),
+        cube("heavy", 1, mass=ratio, position=(0, 0, 1.6)),
+    )
+    sim = aero.Simulation(on_floor(*bodies))
+    sim.run(0.5)
+    assert sim.state.position[:2] == pytest.approx(np.array([(0, 0, 0.5), (0, 0, 1.5)]), abs=1e-6)

@@ -389,3 +389,20 @@ def test_a_tendon_has_a_spring_and_armature(coordinates):
     sim = aero.Simulation(scene, coordinates=coordinates, integrator="rk4", dt=0.01)
     sim.run(1)
     assert sim.joint("tendon").position == pytest.approx([1 - math.cos(2)], abs=1e-7)
+
+
+@both_coordinates
+@pytest.mark.parametrize("mode", ["position", "velocity"])
+def test_a_drive_without_a_cap_stops_at_a_limit(coordinates, mode):
+    sim, axle = wheel(
+        aero.Axis("rx", upper=0.5, drive=aero.Drive(mode, 1)), coordinates=coordinates, dt=0.02
+    )
+    sim.run(1)
+    assert [*axle.position, *axle.velocity] == pytest.approx([0.5, 0], abs=1e-8)
+
+
+@both_coordinates
+def test_a_drive_without_a_cap_goes_through_whole_turns(coordinates):
+    sim, axle = wheel(aero.Axis("rx", drive=aero.Drive("position", 10)), coordinates=coordinates)
+    sim.run(0.12)
+    assert [*axle.position, *axle.velocity] == pytest.approx([10, 0], abs=1e-6)

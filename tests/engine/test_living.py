@@ -183,3 +183,19 @@ def test_rays(backend):
     )
     assert sim.cast((1, 0, 3), (0, 0, -1)).body == "floor"
     assert sim.cast((1, 0, 3), (0, 0, -1), length=2.5) is None
+
+
+def test_what_is_applied_waits_with_a_hidden_part_and_goes_with_a_removed_one():
+    scene = aero.Scene(
+        [ball(name, collides=False) for name in "ab"], [aero.Joint("rail", "slider", None, "b")]
+    )
+    sim = aero.Simulation(scene, dt=0.5)
+    sim.apply_force("a", (1, 0, 0))
+    sim.joint("rail").effort = 2
+    sim.remove("a")
+    sim.add(ball("a", collides=False))
+    sim.hide("b")
+    sim.step()
+    sim.show("b")
+    sim.step(2)
+    assert [sim.part(name).velocity[0] for name in "ab"] == pytest.approx([0, 2])

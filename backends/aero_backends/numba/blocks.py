@@ -94,7 +94,7 @@ class Blocks:
         return found
 
     def eliminate(self) -> tuple[list[int], list[list[int]]]:
-        """Each block's rank in the order of elimination, and by rank the later ones that it meets."""
+        """Each block's rank in the elimination, and by rank the later ones that it meets."""
         cliques = ([self.links[i].block for i in links] for links in self.links_by_body().values())
         return _minimum_degree(len(self.members), cliques)
 

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from aero_backends.operators.algebra import Dense
-from aero_core.kernels import Floats, Numbers, kernel
+from aero_core.kernels import Floats, Table, kernel
+
+
+class Scratch(Table):
+    values: Floats
 
 
 class DenseLU(Dense):
-    factors: Numbers
-    pivots: Numbers
+    factors: Scratch
+    pivots: Scratch
 
     def __init__(self) -> None:
-        self.factors = Numbers(capacity=1 << 14)
-        self.pivots = Numbers(capacity=1 << 10)
+        self.factors = Scratch(capacity=1 << 14)
+        self.pivots = Scratch(capacity=1 << 10)
 
     @kernel
     def factor(self, matrix: Floats, size: int) -> None:
-        self.factors.assign(matrix)
+        self.factors.reserve(len(matrix))
+        self.factors.values[0 : len(matrix)] = matrix
         self.pivots.reserve(size)
         a = self.factors.values
         for k in range(size):

@@ -168,9 +168,15 @@ def _store_reference(memory: Memory, field: Field, value: Any) -> Any:
         array = value.array
     else:
         array = value = np.ascontiguousarray(value, np.int64 if field.kind == "ints" else float)
-    memory.ints[field.word] = array.ctypes.data
+    memory.ints[field.word] = _start_of(array)
     memory.ints[field.word + 1] = len(array)
     return value
+
+
+def _start_of(array: np.ndarray[Any, Any]) -> int:
+    if array.size and array.flags.writeable:  # Several times as fast as `array.ctypes`.
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return array.ctypes.data
 
 
 def _method(target: Implementation) -> Callable[..., Any]:

@@ -53,6 +53,7 @@ class Articulated(Record):
     torque: Vec3s
     inverse: Floats
     """For each freedom: I S / D, and 1 / D, where D = Sᵀ I S + armature."""
+    armature: Floats
     linear: Vec3s
     angular: Vec3s
     """For each body, scratch for `solve`."""
@@ -63,7 +64,7 @@ class Articulated(Record):
         bodies, freedoms = tree.bodies.count, tree.freedoms.count
         self.a, self.b, self.c = (Mat3s.zeros(bodies) for _ in range(3))
         self.force, self.torque = Vec3s.zeros(freedoms), Vec3s.zeros(freedoms)
-        self.inverse = np.zeros(freedoms)
+        self.inverse, self.armature = np.zeros(freedoms), tree.freedoms.armature.copy()
         self.linear, self.angular = Vec3s.zeros(bodies), Vec3s.zeros(bodies)
 
     @slot
@@ -80,7 +81,7 @@ class Articulated(Record):
             for at in range(links.last_freedom[link] - 1, links.first_freedom[link] - 1, -1):
                 linear, angular = freedoms.linear[at], freedoms.angular[at]
                 torque, force = a @ angular + b @ linear, transposed_times(b, angular) + c @ linear
-                inertia = dot(angular, torque) + dot(linear, force) + float(freedoms.armature[at])
+                inertia = dot(angular, torque) + dot(linear, force) + float(self.armature[at])
                 whole = turning * dot(angular, angular) + sliding * dot(linear, linear)
                 yields = freedoms.driven[at] > 0 and inertia > _NO_INERTIA * whole
                 inverse = 1.0 / inertia if yields else 0.0
@@ -103,10 +104,8 @@ class Articulated(Record):
     @slot
     @kernel
     def solve(self, f: Floats) -> Floats:
-        """At the poses in `bodies`. What follows the freedoms in f has unit mass."""
+        """Once factored. What follows the freedoms in f has unit mass."""
         bodies, links, freedoms, x = self.tree.bodies, self.tree.links, self.tree.freedoms, f.copy()
-        if self.placings != bodies.placings:
-            self.factor()
         for body in each(0, bodies.count):
             self.linear[body], self.angular[body] = ZERO, ZERO
         for link in range(links.count - 1, -1, -1):

@@ -57,6 +57,7 @@ class JointSystem(Solving):
     direct: LoopMultipliers
     tree: Tree
     articulated: Articulated
+    stiffened: Articulated
     net_force: Vec3s
     net_torque: Vec3s
     """What the last `gather_with_inertia` left to accelerate each body."""
@@ -70,7 +71,8 @@ class JointSystem(Solving):
         self.body_of[: self.first_state] = np.repeat(
             links.outer, links.last_freedom - links.first_freedom
         )
-        self.articulated = Articulated(tree)
+        self.articulated, self.stiffened = Articulated(tree), Articulated(tree)
+        self.lumps = self.constraints.size == 0 and self.size == self.first_state
         self.uses_velocity = True
         self.in_loop[:] = 1.0
         self.direct = LoopMultipliers(self.constraints.size, dense(), not self.iterative)
@@ -194,7 +196,20 @@ class JointSystem(Solving):
     @kernel
     def solve_mass(self, q: Floats, f: Floats) -> Floats:
         self.place(q)
+        if self.articulated.placings != self.bodies.placings:
+            self.articulated.factor()
         return self.articulated.solve(f)
+
+    @kernel
+    def solve_lumped(self, q: Floats, c: float, k: float, free: Floats, fresh: bool) -> Floats:
+        """They add a diagonal E to M, as armature does: x = free - (M + E)⁻¹ E free."""
+        freedoms = self.tree.freedoms
+        added = c * freedoms.damping + k * freedoms.stiffness
+        self.place(q)
+        if fresh:
+            self.stiffened.armature[0 : self.size] = freedoms.armature + added
+            self.stiffened.factor()
+        return free - self.stiffened.solve(added * free)
 
     @kernel
     def retract(self, q: Floats, step: Floats) -> Floats:

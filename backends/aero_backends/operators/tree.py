@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from aero_core import Pose
+from aero_core import Drive, Pose
 from aero_core.kernels import (
     ZERO,
     Floats,
@@ -74,6 +74,9 @@ class Freedoms(Table):
     linear: Vec3s
     angular: Vec3s
     armature: Floats
+    damping: Floats
+    stiffness: Floats
+    """With the gains of a drive."""
     driven: Ints
     """0 if no force changes its speed."""
 
@@ -143,9 +146,11 @@ class Tree(Record):
             axes = () if plan.joint is None else model.joints[plan.joint].axes
             for k, direction in enumerate(directions):
                 self.freedoms.driven[at + k] = model.members[plan.outer].motion == "dynamic"
-                self.freedoms.armature[at + k] = sum(
-                    a.armature for a in axes if a.direction == direction
-                )
+                for axis in (axis for axis in axes if axis.direction == direction):
+                    drive = axis.drive or Drive("position")
+                    self.freedoms.armature[at + k] = axis.armature
+                    self.freedoms.damping[at + k] = axis.damping + drive.damping
+                    self.freedoms.stiffness[at + k] = axis.stiffness + drive.stiffness
         self.bias, self.spin_bias, self.force, self.torque = (
             Vec3s.zeros(model.bodies.count) for _ in range(4)
         )

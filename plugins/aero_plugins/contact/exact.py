@@ -42,6 +42,9 @@ class ExactStep(Record):
     impacts: Impacts
     overlap: float
     dt: float
+    last_step: float = 0.0
+
+    saved = ("last_step",)
 
     def __init__(self, stops: Stops, impacts: Impacts, overlap: float) -> None:
         self.system, self.tracker, self.stops = impacts.system, impacts.tracker, stops
@@ -67,42 +70,46 @@ class ExactStep(Record):
     def correct_positions(self, q1: Floats, h: float) -> Floats:
         """The change of the step's mean velocity. `bodies` holds that of the smooth step."""
         contacts, stops, lines = self.tracker.now(), self.stops, self.direct.lines
-        span, start = self.system.lead * h, 0
+        repeats, start = abs(h - self.last_step) < 1e-9 * h, 0
+        self.last_step = h
         self.direct.clear()
         for k in range(self.items.count):
             i = self.items.item[k]
             if i < 0:
-                stops.add_line(lines, -1 - i, closing_allowed(stops.gap[-1 - i], h, 0.0), span)
+                allowed = closing_allowed(stops.gap[-1 - i], h, 0.0)
+                stops.add_line(lines, -1 - i, allowed, self.system.lead * h)
+                if repeats:
+                    lines.impulse[lines.count - 1] = stops.lead[-1 - i]
             elif contacts.incoming[i] == 0:
-                soft = self.tracker.surfaces.soft[contacts.surface[i]] > 0
-                acting = max(span, 0.5 * h) if soft else span
-                allowed = closing_allowed(contacts.gap[i], h, self.overlap)
-                normal = self.contact_lines.add(
-                    i, allowed, contacts.slip[i] / max(h, 0.1 * self.dt), acting
-                )
-                friction, torque = acting * contacts.friction[i], acting * contacts.torque[i]
-                self.contact_lines.spread(
-                    normal, acting * contacts.force[i], friction, torque, False
-                )
-                if soft:
-                    self.contact_lines.soften(i, normal, h, acting, False)
+                self.add_open_or_closed(i, h, repeats)
             if self.ends_island(k):
                 self.direct.islands.add(start, lines.count)
                 start = lines.count
         change = self.solved(q1, 1e-3 * self.system.gap_tolerance / h)
         for line in range(lines.count):
-            i = lines.source[line]
+            i, impulse = lines.source[line], lines.impulse[line]
             if i < 0:
-                stops.pressed[-1 - i] = lines.impulse[line] != 0.0
+                stops.lead[-1 - i] = impulse
             elif lines.normal[line] < 0:
-                contacts.pressed[i], contacts.lead[i] = (
-                    lines.impulse[line] > 0.0,
-                    lines.impulse[line],
-                )
-                contacts.lead_friction[i], contacts.lead_torque[i] = self.contact_lines.gathered(
-                    line
-                )
+                friction, torque = self.contact_lines.gathered(line)
+                contacts.pressed[i], contacts.lead[i] = impulse > 0.0, impulse
+                contacts.lead_friction[i], contacts.lead_torque[i] = friction, torque
         return change
+
+    @kernel
+    def add_open_or_closed(self, i: int, h: float, repeats: bool) -> None:
+        """If the step `repeats` the last one's length, that one's impulses are the best start."""
+        contacts, contact_lines = self.tracker.now(), self.contact_lines
+        soft = self.tracker.surfaces.soft[contacts.surface[i]] > 0
+        span = h * (max(self.system.lead, 0.5) if soft else self.system.lead)
+        allowed = closing_allowed(contacts.gap[i], h, self.overlap)
+        normal = contact_lines.add(i, allowed, contacts.slip[i] / max(h, 0.1 * self.dt), span)
+        force = contacts.lead[i] if repeats else span * contacts.force[i]
+        friction = contacts.lead_friction[i] if repeats else span * contacts.friction[i]
+        torque = contacts.lead_torque[i] if repeats else span * contacts.torque[i]
+        contact_lines.spread(normal, force, friction, torque, False)
+        if soft:
+            contact_lines.soften(i, normal, h, span, False)
 
     @kernel
     def sinking(self, i: int) -> float:
@@ -175,7 +182,7 @@ class ExactStep(Record):
                 self.add_if_closed(i, h)
             elif (
                 stops.kind[-1 - i] > UPPER
-                or stops.pressed[-1 - i] > 0
+                or stops.lead[-1 - i] != 0.0
                 or stops.gap[-1 - i] <= TOUCH
             ):
                 stops.add_line(lines, -1 - i, 0.0, h)

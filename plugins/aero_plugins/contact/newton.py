@@ -14,6 +14,7 @@ from aero_core.plugin import System
 from aero_plugins.contact.lines import DISC, SINGLE, Bounds
 
 _MOST_STEPS = 40
+_NEARLY = 100.0
 _LEAST_DAMPING = 1e-10
 
 
@@ -97,25 +98,42 @@ class Newton(Bounds):
         for i in range(n):
             j = i if self.kind[i] == SINGLE else i + 1 if self.kind[i] == DISC else i - 1
             self.step[i] = 1.0 / (max(a[i * n + i], a[j * n + j]) + 1e-30)
-        p, rates, error = self.sweep(a, b, start, 2)
+        warm, _, warm_error = self.sweep(a, b, start, 1)
+        cold, _, cold_error = self.sweep(a, b, self.zeros(n), 1)
+        # After a hit, the last impulses are a far worse start than none.
+        first, second = (warm, cold) if warm_error <= cold_error else (cold, warm)
+        best, least = self.descend(a, b, first, tolerance)
+        if least <= _NEARLY * tolerance:
+            return best
+        other, error = self.descend(a, b, second, tolerance)
+        return other if error < least else best
+
+    @slot
+    @kernel
+    def descend(
+        self, a: Floats, b: Floats, start: Floats, tolerance: float
+    ) -> tuple[Floats, float]:
+        n = self.count
+        p, rates, error = self.sweep(a, b, start, 1)
         best, least = p.copy(), error
-        damping, misses, mark = 1e-7, 0, self.mark()
+        damping, misses, restarts, mark = 1e-7, 0, 0, self.mark()
         for _ in range(_MOST_STEPS):
-            if least <= tolerance:
+            # Redundant lines agree only so far, and then no step gains any more.
+            if least <= tolerance or (misses > 0 and least <= _NEARLY * tolerance) or restarts > 2:
                 break
             self.steps_taken += 1
             if misses < 4 and error < math.inf:
-                trial, trial_rates, error = self.sweep(
-                    a, b, p + self.correction(a, p, rates, damping), 1
-                )
+                trial = p + self.correction(a, p, rates, damping)
+                trial, trial_rates, error = self.sweep(a, b, trial, 1)
             else:  # Start again from the best, with more care.
                 trial, trial_rates, error = self.sweep(a, b, best, 10)
-                damping, misses = min(1000.0 * damping, 0.1), 0
+                damping, misses, restarts = min(1000.0 * damping, 0.1), 0, restarts + 1
             p[0:n], rates[0:n] = trial, trial_rates
             misses += 1
             if error < 0.9 * least:
+                restarts = 0 if error < 0.5 * least else restarts
                 best[0:n] = p
                 least, misses = error, 0
                 damping = max(0.2 * damping, _LEAST_DAMPING)
             self.release(mark)
-        return best
+        return best, least

@@ -12,6 +12,9 @@ from aero_plugins.contact.lines import SINGLE, Lines
 
 LOWER, UPPER, FRICTION, SERVO = range(4)
 
+_LONGEST_MOVE = 0.1
+"""How far a servo goes in one step, in rad or m, so that the step can follow it."""
+
 
 @kernel
 def closing_allowed(gap: float, h: float, overlap: float) -> float:
@@ -35,9 +38,10 @@ class Stops(Table):
     speed: Floats
     """A servo's speed in this step."""
     mobility: Floats
-    pressed: Ints
+    lead: Floats
+    """The impulse of the step's first stage."""
 
-    saved = ("effort", "mobility")
+    saved = ("effort", "mobility", "lead")
 
     def __init__(self, system: System) -> None:
         self.system, self.axes, self.rows = system, system.axes, system.rows
@@ -70,15 +74,21 @@ class Stops(Table):
     @kernel
     def aim(self, h: float) -> None:
         """Set each servo's speed. One for a position keeps half of its effort in hand to brake."""
+        axes = self.axes
         for i in range(self.count):
-            axis, self.pressed[i] = self.axis[i], 0
-            self.speed[i] = self.axes.target[axis] if self.kind[i] == SERVO else 0.0
-            if self.kind[i] == SERVO and self.axes.servo[axis] == POSITION_SERVO:
-                speed = abs(self.gap[i]) / h
-                if self.mobility[i] > 0.0 and self.axes.max_effort[axis] < math.inf:
-                    braking = self.axes.max_effort[axis] * self.mobility[i]
-                    speed = min(speed, math.sqrt(braking * abs(self.gap[i])))
-                self.speed[i] = math.copysign(speed, self.gap[i])
+            axis, speed = self.axis[i], 0.0
+            if self.kind[i] == SERVO:
+                speed, x = axes.target[axis], axes.target[axis] - self.gap[i]
+                if axes.servo[axis] == POSITION_SERVO:
+                    speed = min(abs(self.gap[i]), _LONGEST_MOVE) / h
+                    if self.mobility[i] > 0.0 and axes.max_effort[axis] < math.inf:
+                        braking = axes.max_effort[axis] * self.mobility[i]
+                        speed = min(speed, math.sqrt(braking * abs(self.gap[i])))
+                    speed = math.copysign(speed, self.gap[i])
+                if axes.max_effort[axis] == math.inf:  # Nothing else would stop it at a limit.
+                    speed = min(speed, closing_allowed(axes.upper[axis] - x, h, 0.0))
+                    speed = max(speed, -closing_allowed(x - axes.lower[axis], h, 0.0))
+            self.speed[i] = speed
 
     @slot
     @kernel

@@ -201,6 +201,7 @@ class Tracker(Record):
             new.lever_b[i] = found.point[k] + half - self.bodies.position[b]
             new.older[i], new.force[i], new.sliding[i], new.incoming[i] = -1, 0.0, 0, 0
             new.friction[i], new.torque[i], new.slip[i] = ZERO, ZERO, ZERO
+            new.lead[i], new.lead_friction[i], new.lead_torque[i] = 0.0, ZERO, ZERO
             new.sliding_speed[i] = 0.0
             new.pressed[i], new.forgiven[i] = 0, min(found.gap[k], 0.0)
 
@@ -265,6 +266,9 @@ class Tracker(Record):
         new.friction[i], new.torque[i] = old.friction[older], old.torque[older]
         new.slip[i], new.sliding[i] = old.slip[older], old.sliding[older]
         new.sliding_speed[i] = old.sliding_speed[older]
+        if old.pressed[older] > 0:
+            new.lead[i], new.lead_friction[i] = old.lead[older], old.lead_friction[older]
+            new.lead_torque[i] = old.lead_torque[older]
         jump = min(new.gap[i], 0.0) - min(old.gap[older], 0.0) if self.jumped else 0.0
         new.forgiven[i] = old.forgiven[older] + min(jump, 0.0)
 

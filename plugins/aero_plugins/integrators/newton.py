@@ -8,6 +8,7 @@ from aero_core.kernels import Floats, Record, kernel, max_abs, slot
 from aero_core.plugin import Integrator, System
 
 _ITERATIONS = 20
+_LUMPED_RATE = 0.15
 _PRECISION = 1e-11
 """The error that the iteration may leave in the velocities, as a share of the largest."""
 
@@ -46,14 +47,21 @@ class Stage(Record):
         kick: float,
     ) -> Floats:
         """w; or, with `system.failed` set, the last try."""
-        w, before = guess.copy(), math.inf
+        w, before, lumped = guess.copy(), math.inf, system.lumps
         rounding = 1e-3 * system.gap_tolerance / span  # What that of positions makes of w.
         mark = self.mark()
         for iteration in range(_ITERATIONS):
             x = reached(system, q, moved + span * w)
             held = system.hold(x, w)
             residual = start + kick * system.solve_mass(x, system.force(t, x, held)) - held
-            change = held - w + system.solve_implicit(t, x, held, kick, kick * span, residual)
+            change = residual
+            if lumped:  # Far cheaper, and kept for as long as it converges well.
+                change = system.solve_lumped(x, kick, kick * span, residual, iteration == 0)
+                lumped = max_abs(change) < (
+                    _LUMPED_RATE * before if iteration else 0.1 * max_abs(w) + 1.0
+                )
+            if not lumped:
+                change = held - w + system.solve_implicit(t, x, held, kick, kick * span, residual)
             w += change
             size, enough = max_abs(change), _PRECISION * max_abs(w) + rounding
             self.release(mark)

@@ -52,9 +52,11 @@ class Verlet(Integrator):
             q1, kept, gap, first = trial, half, size, max(first, size)
             if gap <= system.gap_tolerance and iteration >= updates:
                 break
-            half = half + system.solve_roughly(
-                q, change if iteration < updates else 0.0 * change, gaps / -h
-            )
+            free = change if iteration < updates else 0.0 * change
+            if iteration == 0:
+                half = half + system.solve(q, free, gaps / -h)
+            else:  # What is left is small already.
+                half = half + system.solve_roughly(q, free, gaps / -h)
         if system.gap_tolerance < gap < math.inf:
             # From a singular pose, J(q) cannot shut all gaps; the Jacobian at the end may.
             system.failed = system.exact and gap > max(1e-3 * first, 1e4 * system.gap_tolerance)

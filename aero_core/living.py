@@ -81,6 +81,7 @@ class LivingScene:
 
     def _ready(self) -> Engine:
         """The engine, with all edits in it."""
+        self._engine.require_idle()
         if self._needs_rebuild:
             old, self._engine = self._engine, self._built(self.scene)
             world, scene = self._parts(), self._engine.model.scene
@@ -98,6 +99,7 @@ class LivingScene:
         return self._engine
 
     def _parts(self) -> World:
+        self._engine.require_idle()
         if self._world is None:
             self._world = World(self._engine.model.scene)
         return self._world

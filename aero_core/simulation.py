@@ -32,6 +32,8 @@ from aero_core.snapshot import Snapshot, capture, put_back
 from aero_core.summary import Summary
 from aero_core.trajectory import Sample, State, Trajectory
 
+_MOST_STEPS = 1e13
+"""Beyond this, rounding in the time is no longer small beside a step."""
 _PAUSE_SECONDS = 0.2
 """Compiled code comes back to Python about this often, so that Ctrl-C is seen."""
 
@@ -200,10 +202,14 @@ class Simulation(LivingScene):
         `restore`, give the time of its start as `since`: only the later samples are yielded.
         """
         duration = _seconds("duration", duration, may_be_zero=True)
+        if duration > _MOST_STEPS * self.dt or self.dt < 1e-100:
+            raise InputError(f"a step of {self.dt:g} s is too short for a run of {duration:g} s")
         if sample is None:
             fixed = not self._ready().system.adaptive
             sample = max(1, round(0.01 / self.dt)) * self.dt if fixed else 0.01
         interval = _seconds("sample", sample, may_be_zero=False)
+        if duration > _MOST_STEPS * interval:
+            raise InputError(f"a sample every {interval:g} s is too many for {duration:g} s")
         if since is not None and not since <= self.time <= since + duration:
             raise InputError(
                 f"a run of {duration:g} s since {since:g} s does not pass t = {self.time:g} s"

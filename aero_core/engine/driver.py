@@ -34,6 +34,8 @@ class Driver(Record):
     """The instants at which timed forces start or stop, in order, and last infinity."""
     dt: float
     subdivides: bool
+    axis_frequency: float = 0.0
+    """What the joints' springs and dampers add to `System.frequency`."""
     projects: bool
     has_contact: bool
 
@@ -63,7 +65,19 @@ class Driver(Record):
     worst_gap: float
 
     saved = (
-        *("t", "q", "v", "origin", "ticks", "next_switch", "resumed", "split", "longest", "peak"),
+        *(
+            "t",
+            "q",
+            "v",
+            "origin",
+            "ticks",
+            "next_switch",
+            "resumed",
+            "split",
+            "longest",
+            "peak",
+            "axis_frequency",
+        ),
         *("steps", "substeps", "subdivided", "rejected", "worst_gap"),
     )
 
@@ -149,6 +163,7 @@ class Driver(Record):
         So once steps are divided, they keep a reserve and stay so for a while.
         """
         omega, whipping = self.system.frequency(self.t, self.q, self.v)
+        omega += self.axis_frequency
         scale = self.dt / self.integrator.stability
         if omega * scale > 1.0 or self.peak > 0.0:
             wanted = scale * max(_RESERVE * omega, _WHIP_RESERVE * whipping)

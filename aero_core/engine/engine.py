@@ -14,9 +14,10 @@ from aero_core.engine.contact import ContactModel
 from aero_core.engine.driver import Driver
 from aero_core.engine.integrator import StepControl, as_integrator
 from aero_core.engine.model import Model
+from aero_core.engine.stiffness import axis_frequency
 from aero_core.engine.system import Backend
 from aero_core.engine.world import MOTION
-from aero_core.errors import SetupError
+from aero_core.errors import InputError, SetupError
 from aero_core.hooks import MissingExtra
 from aero_core.kernels import Floats, Numbers, Vec3, max_abs
 from aero_core.registry import Registry
@@ -53,6 +54,7 @@ class Engine:
 
     def __init__(self, model: Model, backend: Backend, collision: Any) -> None:
         self.model, self.backend, self._collision = model, backend, collision
+        self.stepping = False
         self.observed = False
         """Whether the model's `user_frames` hold the present state."""
         self.poser: Any = None
@@ -96,6 +98,9 @@ class Engine:
         driver.v[system.size - len(laws_state) :] = laws_state
         model.user_frames.write_to(system.bodies)
         self.take_bodies()
+        if driver.subdivides and not system.adaptive and integrator.stability < math.inf:
+            free = np.array([spec.direction != "locked" for spec in model.assembly.specs], float)
+            driver.axis_frequency = axis_frequency(system, driver.q, free)
 
     def _add_contact(self, collision: Any, by_integrator: bool) -> None:
         model, system = self.model, self.system
@@ -124,6 +129,7 @@ class Engine:
     def motion(self) -> list[Floats]:
         """Position, orientation, velocity and angular velocity of the scene's bodies, as views."""
         if not self.observed:
+            self.require_idle()
             self.driver.observe()
             self.observed = True
         frames, count = self.model.user_frames, len(self.model.scene.bodies)
@@ -138,10 +144,21 @@ class Engine:
         return self.driver.after_steps(steps)
 
     def advance(self, until: float, budget: int) -> int:
-        if self.backend.compiles:
-            return self.driver.advance(until, budget)
-        with np.errstate(all="ignore"):  # A run that diverges is reported as such.
-            return self.driver.advance(until, budget)
+        self.stepping = True
+        try:
+            if self.backend.compiles:
+                return self.driver.advance(until, budget)
+            with np.errstate(all="ignore"):  # A run that diverges is reported as such.
+                return self.driver.advance(until, budget)
+        finally:
+            self.stepping = False
+
+    def require_idle(self) -> None:
+        if self.stepping:
+            raise InputError(
+                "a simulation cannot be read or edited from within its own step: "
+                "use what the callback or the plugin is given"
+            )
 
     def can_move(self, body: Body) -> bool:
         """Whether `set_motion` can do for it. Helper links and held roots are part of the model."""

@@ -9,6 +9,7 @@ import aero_core as aero
 from aero_core.plugin import Surface
 from sample_scenes import (
     BACKENDS,
+    COMPILED,
     DOWN,
     G,
     ball,
@@ -191,3 +192,41 @@ def test_a_heavy_cube_lands_on_a_light_one_and_stays(ratio):
     sim = aero.Simulation(on_floor(*bodies))
     sim.run(0.5)
     assert sim.state.position[:2] == pytest.approx(np.array([(0, 0, 0.5), (0, 0, 1.5)]), abs=1e-6)
+
+
+@pytest.mark.parametrize("integrator", ["verlet", "rk4", "implicit-euler", "generalized-alpha"])
+def test_a_damper_on_a_wheel_at_rest_takes_no_load(integrator):
+    sag = 100 * G / 1e4
+    bodies = (
+        ball("wheel", position=(0, 0, 0.1)),
+        ball("chassis", mass=100, position=(0, 0, 1.1 - sag)),
+    )
+    strut = aero.Force(
+        "strut", "spring", ["wheel", "chassis"], {"stiffness": 1e4, "damping": 500, "length": 1}
+    )
+    sim = aero.Simulation(on_floor(*bodies, forces=[strut]), integrator=integrator)
+    sim.run(5 if COMPILED else 0.2)
+    assert sim.state.position[1, 2] == pytest.approx(1.1 - sag, abs=1e-7 if COMPILED else 5e-4)
+
+
+def test_a_callback_cannot_read_the_simulation_in_the_middle_of_a_step():
+    material = aero.Material(callback=lambda _: sim.state and None)
+    sim = aero.Simulation(on_floor(ball("ball", 0.1, material, position=(0, 0, 0.1))))
+    with pytest.raises(aero.InputError, match="within its own step"):
+        sim.step()
+
+
+@pytest.mark.parametrize(("squeeze", "acceleration"), [(5.2, 0.0), (4.0, 8 - G)])
+def test_a_gripper_holds_what_friction_can(squeeze, acceleration):
+    fingers = [cube(f"finger {x}", 0.1, mass=0.05, position=(0.075 * x, 0, 0)) for x in (-1, 1)]
+    rails = [
+        aero.Joint.at(
+            f.name, "slider", None, f, f.position, axes=[aero.Axis("tx", effort=-x * squeeze)]
+        )
+        for f, x in zip(fingers, (-1, 1), strict=True)
+    ]
+    sim = aero.Simulation(
+        aero.Scene([cube("block", 0.05, mass=0.5), *fingers], rails, gravity=DOWN)
+    )
+    sim.run(0.05)
+    assert sim.state.velocity[0] == pytest.approx([0, 0, 0.05 * acceleration], abs=1e-4)

@@ -406,3 +406,20 @@ def test_a_drive_without_a_cap_goes_through_whole_turns(coordinates):
     sim, axle = wheel(aero.Axis("rx", drive=aero.Drive("position", 10)), coordinates=coordinates)
     sim.run(0.12)
     assert [*axle.position, *axle.velocity] == pytest.approx([10, 0], abs=1e-6)
+
+
+@both_coordinates
+def test_dry_friction_with_a_damper_slides_at_its_terminal_speed(coordinates):
+    sim, rail = wheel(
+        aero.Axis("tx", effort=6, friction=5, damping=1000), kind="slider", coordinates=coordinates
+    )
+    sim.run(0.15)
+    assert rail.velocity == pytest.approx([1e-3], rel=1e-4)
+
+
+@both_coordinates
+def test_steps_are_divided_for_a_stiff_damper(coordinates):
+    sim, axle = wheel(aero.Axis("rx", effort=1, damping=1e4), coordinates=coordinates)
+    sim.run(0.01)
+    assert axle.velocity == pytest.approx([1e-4])
+    assert sim.summary.subdivided_steps == 10

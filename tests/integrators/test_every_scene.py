@@ -195,6 +195,6 @@ def test_a_stiff_spring_rests_on_the_floor(method):
     stiff = {"stiffness": 1e7, "damping": 1e4, "length": 0.4}
     scene = on_floor(*cubes, forces=[aero.Force("strut", "spring", ("lower", "upper"), stiff)])
     run = aero.Simulation(scene, integrator=method, dt=0.01).run(1.0)
-    # Contact comes after the smooth step, in which the upper cube falls by up to g h².
+    # Until the floor's force is learnt, the upper cube falls by up to g h² in the smooth step.
     assert run.position[:, 1, 2] == pytest.approx(0.5, abs=3 * G * 0.01**2)
     assert np.abs(run.velocity).max() < 3 * G * 0.01

@@ -164,7 +164,7 @@ class Compliant(Tracking):
         self.detected_at = np.full(system.position_size, np.nan)
 
     def laws(self) -> Sequence[ForceLaw]:
-        return [self.springs]
+        return [self.springs, *(self.stops.laws() if self.has_stops else ())]
 
     def contacts(self, q: Floats, v: Floats) -> list[Contact]:
         self.system.move(q, v)

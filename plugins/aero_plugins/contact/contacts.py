@@ -30,6 +30,8 @@ class Contacts(Table):
     friction: Vec3s
     torque: Vec3s
     """The last step's means, from which the solvers start."""
+    held: Floats
+    """The most of the normal force that may act in the smooth step."""
     slip: Vec3s
     """Sliding that is still to be taken back, m."""
     sliding: Ints

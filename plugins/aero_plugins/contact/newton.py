@@ -101,12 +101,28 @@ class Newton(Bounds):
         warm, _, warm_error = self.sweep(a, b, start, 1)
         cold, _, cold_error = self.sweep(a, b, self.zeros(n), 1)
         # After a hit, the last impulses are a far worse start than none.
-        first, second = (warm, cold) if warm_error <= cold_error else (cold, warm)
+        is_warm = warm_error < 0.5 * cold_error
+        if not is_warm:
+            stuck, _, stuck_error = self.sweep(a, b, self.sticking(a, b), 1)
+            cold = stuck if stuck_error < cold_error else cold
+        first, second = (warm, cold) if is_warm else (cold, warm)
         best, least = self.descend(a, b, first, tolerance)
         if least <= _NEARLY * tolerance:
             return best
         other, error = self.descend(a, b, second, tolerance)
         return other if error < least else best
+
+    @slot
+    @kernel
+    def sticking(self, a: Floats, b: Floats) -> Floats:
+        """The least impulses that stop every line: they share a load evenly among spare points.
+
+        Sweeps would put it on the first, about which a gripped body could then turn.
+        """
+        n, matrix = self.count, a.copy()
+        for i in range(n):
+            matrix[i * n + i] *= 1.0 + 1e-8
+        return self.system.solve_dense(matrix, -b)
 
     @slot
     @kernel

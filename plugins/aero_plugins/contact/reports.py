@@ -59,6 +59,7 @@ def _take_over(tracker: Tracker, old: Tracker) -> None:
         "gap",
         "forgiven",
         "force",
+        "held",
         "friction",
         "torque",
         "slip",

@@ -10,11 +10,12 @@ import numpy as np
 from aero_core import Contact
 from aero_core.hooks import hookimpl
 from aero_core.kernels import Floats, each, kernel, max_abs, same, slot
-from aero_core.plugin import Bodies, Collider, Collision, Model, System
+from aero_core.plugin import Bodies, Collider, Collision, ForceLaw, Model, System
 from aero_plugins.contact.batches import Batches
 from aero_plugins.contact.contact_lines import ContactLines
 from aero_plugins.contact.direct import Direct
 from aero_plugins.contact.exact import ExactStep
+from aero_plugins.contact.holding import Holding
 from aero_plugins.contact.impacts import Impacts
 from aero_plugins.contact.islands import Islands
 from aero_plugins.contact.lines import Lines, Mobility
@@ -41,6 +42,9 @@ class Rigid(Tracking):
     exact: ExactStep
     substeps: Substeps
     stepping: TimeStepping
+    holding: Holding
+    holds: bool
+    """Loose bodies under gravity alone have no need of it."""
     sleep: Sleep
     sleeps: bool
     dt: float
@@ -70,9 +74,14 @@ class Rigid(Tracking):
         self.substeps = Substeps(system, self.islands.large, sweeps, batches, self.dt)
         self.stepping = TimeStepping(self.exact, sweeps, self.islands.large)
         self.sleep, self.sleeps = Sleep(system, self.tracker, self.islands), model.setting("sleep")
+        self.holding = Holding(model, system, self.tracker)
+        self.holds = bool(model.joints or system.laws)
         self.projects = system.constraints.size > 0 and model.setting("drift") == "projection"
         self.most_located = min(100, max(4, 2000 // system.bodies.count))
         self.detected_at, self.located = np.full(system.position_size, np.nan), 0
+
+    def laws(self) -> Sequence[ForceLaw]:
+        return [self.holding] if self.holds else []
 
     def asleep(self) -> list[int]:
         return np.flatnonzero(self.sleep.asleep).tolist()
@@ -122,6 +131,8 @@ class Rigid(Tracking):
         if self.acted:
             v = self.impacts.resolve(q, v, h, all_early)
             self.early_bounces += self.impacts.early
+        if self.holds:
+            self.holding.start_at(q, self.stops.count > 0)
         return v, h
 
     @kernel
@@ -143,6 +154,8 @@ class Rigid(Tracking):
     ) -> tuple[Floats, Floats]:
         system, islands, stops = self.system, self.islands, self.stops
         correction, start = system.zeros(len(v)), v1
+        if self.holds:
+            q1, v1 = self.holding.take_back(q1, v1, h)
         if stops.count > 0:
             stops.measure(q)
             stops.aim(h)
@@ -154,7 +167,7 @@ class Rigid(Tracking):
         if islands.large.count > 0:
             mean, last = self.substeps.solve(q, v, q1, v1, h)
             correction, v1 = correction + mean, v1 + last
-        self.acted = max_abs(correction) > 0.0
+        self.acted = max_abs(correction) > 0.0 or not same(start, v1)
         if self.acted:
             q1, v1 = self.shifted(q1, v1, h * correction)
         system.move(q1, v1)

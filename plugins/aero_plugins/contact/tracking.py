@@ -202,7 +202,7 @@ class Tracker(Record):
             new.older[i], new.force[i], new.sliding[i], new.incoming[i] = -1, 0.0, 0, 0
             new.friction[i], new.torque[i], new.slip[i] = ZERO, ZERO, ZERO
             new.lead[i], new.lead_friction[i], new.lead_torque[i] = 0.0, ZERO, ZERO
-            new.sliding_speed[i] = 0.0
+            new.sliding_speed[i], new.held[i] = 0.0, 0.0
             new.pressed[i], new.forgiven[i] = 0, min(found.gap[k], 0.0)
 
     @kernel
@@ -265,7 +265,7 @@ class Tracker(Record):
         new.older[i], new.force[i] = older, old.force[older]
         new.friction[i], new.torque[i] = old.friction[older], old.torque[older]
         new.slip[i], new.sliding[i] = old.slip[older], old.sliding[older]
-        new.sliding_speed[i] = old.sliding_speed[older]
+        new.sliding_speed[i], new.held[i] = old.sliding_speed[older], old.held[older]
         if old.pressed[older] > 0:
             new.lead[i], new.lead_friction[i] = old.lead[older], old.lead_friction[older]
             new.lead_torque[i] = old.lead_torque[older]

@@ -11,6 +11,7 @@ from aero_core.plugin import Integrator, System
 
 _FORCE_UPDATES = 3
 """Each update of u inside a gains a factor of about ω h, so three leave no drift worth having."""
+_MOST_UPDATES = 16
 
 
 class Verlet(Integrator):
@@ -35,18 +36,21 @@ class Verlet(Integrator):
         half, change = v + kick, system.zeros(len(v))
         updates = _FORCE_UPDATES + int(system.constraints.size > 0) if system.uses_velocity else 0
         q1, kept, first, gap = q, half, 0.0, math.inf
-        for iteration in range(updates + system.max_iterations + 1):
+        for iteration in range(_MOST_UPDATES + system.max_iterations):
             if iteration < updates:
                 change = 0.5 * h * system.solve_mass(q, system.force(t, q, half)) - kick
                 kick += change
-                updates = updates if max_abs(change) > 1e-14 * max_abs(half) else iteration
+                left, speed = max_abs(change), max_abs(half)
+                updates = updates if left > 1e-14 * speed else iteration
+                if iteration + 1 == updates < _MOST_UPDATES and left > 1e-5 * speed + 1e-12:
+                    updates += 1  # A stiff damper converges slowly.
             if iteration < updates and system.constraints.size == 0:
                 half += change
                 continue
             trial = system.retract(q, h * half)
             gaps = system.gaps(trial)
             size = max_abs(gaps)
-            if iteration > updates and size >= gap:
+            if iteration > updates and (size >= gap or iteration > updates + system.max_iterations):
                 half = kept
                 break
             q1, kept, gap, first = trial, half, size, max(first, size)

@@ -102,13 +102,13 @@ def rope_net(side):
     return aero.Scene(knots.values(), rods, gravity=sample_scenes.DOWN)
 
 
-def net(side, fraction):
-    scene = hanging_net(side)
+def net(kind, fraction):
+    scene = {"ropes": lambda: rope_net(40), "rods": lambda: hanging_net(17)}[kind]()
     simulation = aero.Simulation(scene, dt=0.01)
     seconds, steps = _stepped(simulation, 5 * fraction)
     summary = simulation.summary
     return {
-        "rows": 3 * len(scene.joints),
+        "rows": sum(3 if joint.type == "ball" else 1 for joint in scene.joints),
         "loops": len(scene.joints) - sum(body.motion == "dynamic" for body in scene.bodies),
         "internal steps": steps,
         "seconds a simulated second": seconds / simulation.time,
@@ -209,7 +209,7 @@ STUDIES = {
         "time for each body and internal step grows by at most 1.5 times",
         growth="ns a body and step",
     ),
-    "net": Study(net, "knots a side", (17,), "3000 rows in real time at steps of 10 ms"),
+    "net": Study(net, "net of", ("ropes", "rods"), "3000 rows in real time at steps of 10 ms"),
     "stacks": Study(
         stack,
         "scene",

@@ -229,6 +229,13 @@ class Driver(Record):
         if not self.is_sane(q1, v1):
             self.refused[0 : len(v)] = v1
             return -1.0
+        # Impulses of contact, or of a sliver of a step, say little of the joints' forces.
+        span = (
+            0.0 if system.has_contact or taken < 1e-3 * self.dt else integrator.last_impulse * taken
+        )
+        system.knows_tension = span > 0.0 and self.subdivides
+        if system.knows_tension:
+            system.tension[0 : len(system.tension)] = system.multipliers / span
         self.accept(q1, v1, memory)
         self.resumed = taken < h
         return taken

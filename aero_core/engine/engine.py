@@ -192,6 +192,7 @@ class Engine:
             system.move(q, v)
             self._report_correction(given)
         driver.q[:], driver.v[:], driver.memory.count = q, v, 0
+        system.knows_tension = False
 
     def cast(self, origin: Vec3, direction: Vec3, length: float, mask: int) -> Hit | None:
         if self._rays is None:

@@ -23,6 +23,11 @@ class Integrator(Record):
     """Whether it calls `system.constrain`, in place of having contact supplied around it."""
     stability: float = 1.8
     """The largest ω h at which it may be run; infinite for an implicit method."""
+    last_impulse: float = 0.0
+    """If not 0, its last `solve` gives the joints' forces times this share of h.
+
+    That spares the driver a solve of its own when it estimates the joints' stiffness.
+    """
     lead: float = 0.5
     """A constant acceleration a moves a body by lead a h² in one step from rest."""
 

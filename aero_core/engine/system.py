@@ -63,8 +63,11 @@ class System(Record):
     velocity_error: Floats
     multipliers: Floats
     """λ of the last `solve`."""
+    tension: Floats
+    knows_tension: bool = False
+    """Whether `tension` holds the multipliers of the joints' forces at the present state."""
 
-    saved = ("evaluations", "uses_velocity")
+    saved = ("evaluations", "uses_velocity", "tension", "knows_tension")
 
     @kernel
     def report_error(self, position: Floats, velocity: Floats) -> None:

@@ -5,7 +5,7 @@ Compiled code checks no bounds and takes no negative index.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,6 +22,9 @@ Item = TypeVar("Item", Vec3, Quat, Mat3)
 
 # Under this length, numpy's cost per call outweighs its speed per element.
 _SHORTEST_VECTORISED_LOOP = 12
+
+_spans: dict[int, slice] = {}
+"""The indices of the `each` loops that are running, by identity, as the faster slices."""
 
 
 class Packed(Generic[Item]):
@@ -46,15 +49,19 @@ class Packed(Generic[Item]):
         return len(self.array)
 
     def __getitem__(self, index: int) -> Item:
-        many = isinstance(index, np.ndarray)
-        parts = self.array.take(index, axis=0).T.copy() if many else self.array[index].tolist()
+        if isinstance(index, np.ndarray):
+            span = _spans.get(id(index))
+            parts = (self.array[span] if span else self.array.take(index, axis=0)).T.copy()
+        else:
+            parts = self.array[index].tolist()
         item: Item = self.item.from_parts(parts)
         return item
 
     def __setitem__(self, index: int, item: Item) -> None:
         if isinstance(index, np.ndarray):
+            where = _spans.get(id(index), index)
             for column, part in zip(self.array.T, item.parts(), strict=True):
-                column[index] = part
+                column[where] = part
         else:
             self.array[index] = item.parts()
 
@@ -100,8 +107,16 @@ def each(start: int, stop: int) -> Iterable[int]:
     """
     if stop - start < _SHORTEST_VECTORISED_LOOP:
         return range(start, stop)
-    indices: Any = np.arange(start, stop)
-    return (indices,)
+    return _all_at_once(start, stop)
+
+
+def _all_at_once(start: int, stop: int) -> Iterator[Any]:
+    indices = np.arange(start, stop)
+    _spans[id(indices)] = slice(start, stop)
+    try:
+        yield indices
+    finally:
+        del _spans[id(indices)]
 
 
 @primitive

@@ -175,7 +175,7 @@ def _store_reference(memory: Memory, field: Field, value: Any) -> Any:
 
 def _start_of(array: np.ndarray[Any, Any]) -> int:
     if array.size and array.flags.writeable:  # Several times as fast as `array.ctypes`.
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
     return array.ctypes.data
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -68,6 +70,7 @@ class MaximalMultipliers(Multipliers):
     It serves the `chosen` constraints, and gives the others a multiplier of 0.
     """
 
+    jacobian_type: ClassVar[type[Jacobian]] = Jacobian
     jacobian: Jacobian
     share: Floats
     """δ for each constraint of a mechanism with loops, else 0."""

@@ -7,7 +7,9 @@ import numpy as np
 from aero_core.kernels import (
     Floats,
     Ints,
+    Mat3,
     Record,
+    Vec3,
     Vec3s,
     add_at,
     as_vec3s,
@@ -30,6 +32,10 @@ class Jacobian(Record):
     sums: Sums
     body_a: Ints
     body_b: Ints
+    triple: Ints
+    """The first of each three constraints in a row that are single terms on the same bodies."""
+    single: Ints
+    """All other terms."""
     linear: Vec3s
     angular_a: Vec3s
     angular_b: Vec3s
@@ -42,6 +48,17 @@ class Jacobian(Record):
         self.sums = sums
         self.body_a, self.body_b = rows.body_a[sums.row], rows.body_b[sums.row]
         self.linear, self.angular_a, self.angular_b = (Vec3s.zeros(len(sums.row)) for _ in range(3))
+        self._find_triples()
+
+    def _find_triples(self) -> None:
+        plain = (np.diff(self.sums.first_term)[self.sums.target] == 1).tolist()
+        keys = list(zip(self.body_a.tolist(), self.body_b.tolist(), plain, strict=True))
+        triples, singles, term = list[int](), list[int](), 0
+        while term < len(keys):
+            is_triple = plain[term] and keys[term : term + 3] == [keys[term]] * 3
+            (triples if is_triple else singles).append(term)
+            term += 3 if is_triple else 1
+        self.triple, self.single = (np.array(x, dtype=np.int64) for x in (triples, singles))
 
     def mechanisms(self) -> Ints:
         """The mechanism of each constraint; -1 if it holds nothing that can move."""
@@ -71,28 +88,56 @@ class Jacobian(Record):
             self.angular_a[term] = factor * transposed_times(turn_a, rows.angular_a[row])
             self.angular_b[term] = factor * transposed_times(turn_b, rows.angular_b[row])
 
+    @slot
     @kernel
     def times(self, v: Floats) -> Floats:
         result = self.zeros(self.size)
         parts, angular = as_vec3s(v[0 : 6 * self.body_count]), self.body_count
-        for term in each(0, len(self.body_a)):
+        for k in each(0, len(self.triple)):
+            term = self.triple[k]
+            a, b, at = self.body_a[term], self.body_b[term], self.sums.target[term]
+            parting, spin_a, spin_b = parts[b] - parts[a], parts[angular + a], parts[angular + b]
+            for row in range(3):
+                result[at + row] = self.rate(term + row, parting, spin_a, spin_b)
+        for k in each(0, len(self.single)):
+            term = self.single[k]
             a, b = self.body_a[term], self.body_b[term]
-            rate = dot(self.linear[term], parts[b] - parts[a])
-            rate += dot(self.angular_a[term], parts[angular + a])
-            rate += dot(self.angular_b[term], parts[angular + b])
+            rate = self.rate(term, parts[b] - parts[a], parts[angular + a], parts[angular + b])
             add_at(result, self.sums.target[term], rate)
         return result
 
     @kernel
+    def rate(self, term: int, parting: Vec3, spin_a: Vec3, spin_b: Vec3) -> float:
+        turning = dot(self.angular_a[term], spin_a) + dot(self.angular_b[term], spin_b)
+        return dot(self.linear[term], parting) + turning
+
+    @slot
+    @kernel
     def transposed(self, multipliers: Floats) -> Floats:
         result = self.zeros(len(self.inverse_mass))
-        parts, angular = as_vec3s(result[0 : 6 * self.body_count]), self.body_count
-        for term in each(0, len(self.body_a)):
-            a, b = self.body_a[term], self.body_b[term]
+        parts = as_vec3s(result[0 : 6 * self.body_count])
+        for k in each(0, len(self.triple)):
+            term = self.triple[k]
+            at = self.sums.target[term]
+            three = Vec3(multipliers[at], multipliers[at + 1], multipliers[at + 2])
+            on_a, on_b = _three(self.angular_a, term) @ three, _three(self.angular_b, term) @ three
+            self.push(parts, term, _three(self.linear, term) @ three, on_a, on_b)
+        for k in each(0, len(self.single)):
+            term = self.single[k]
             multiplier = multipliers[self.sums.target[term]]
-            force = multiplier * self.linear[term]
-            add_at(parts, a, -force)
-            add_at(parts, b, force)
-            add_at(parts, angular + a, multiplier * self.angular_a[term])
-            add_at(parts, angular + b, multiplier * self.angular_b[term])
+            on_a, on_b = multiplier * self.angular_a[term], multiplier * self.angular_b[term]
+            self.push(parts, term, multiplier * self.linear[term], on_a, on_b)
         return result
+
+    @kernel
+    def push(self, parts: Vec3s, term: int, force: Vec3, on_a: Vec3, on_b: Vec3) -> None:
+        a, b = self.body_a[term], self.body_b[term]
+        add_at(parts, a, -force)
+        add_at(parts, b, force)
+        add_at(parts, self.body_count + a, on_a)
+        add_at(parts, self.body_count + b, on_b)
+
+
+@kernel
+def _three(columns: Vec3s, first: int) -> Mat3:
+    return Mat3(columns[first], columns[first + 1], columns[first + 2])

@@ -44,7 +44,7 @@ class MaximalSystem(Solving):
         self.body_of[: self.first_state] = np.tile(np.repeat(np.arange(bodies.count), 3), 2)
         turning = bodies.inertia.array[bodies.inverse_inertia.array.any(axis=1)]
         self.uses_velocity |= bool(np.ptp(turning, axis=1).any())
-        self.jacobian = Jacobian(self.constraints, self.rows, bodies, inverse_mass)
+        self.jacobian = direct.jacobian_type(self.constraints, self.rows, bodies, inverse_mass)
         closes = self.in_loop > 0
         mechanism = self.jacobian.mechanisms()
         chosen = ~closes if self.iterative else np.ones_like(closes)
@@ -158,7 +158,10 @@ class MaximalSystem(Solving):
 
     @kernel
     def add_tension(self, t: float, q: Floats, v: Floats) -> None:
-        if self.constraints.size > 0:
+        if self.knows_tension:
+            self.linearise(q)
+            self.tautness.add_efforts(self.constraints, self.tension)
+        elif self.constraints.size > 0:
             self.loaded_acceleration(t, q, v, False)
             self.tautness.add_efforts(self.constraints, self.multipliers)
 

@@ -79,6 +79,7 @@ class Mechanics(System):
         self.gap_tolerance = 1e-11 + _ROUNDING * max_abs(self.bodies.position.array.ravel())
         self.position_error, self.velocity_error = np.zeros(self.size), np.zeros(self.size)
         self.multipliers, self.open_gaps = (np.zeros(self.constraints.size) for _ in range(2))
+        self.tension = np.zeros(self.constraints.size)
         self.placed, self.factored = np.full(q_size, np.nan), np.full(q_size, np.nan)
         self.measured = self.linearised = self.skips_derivable = self.failed = False
         self.evaluations = 0

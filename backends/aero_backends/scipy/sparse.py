@@ -16,6 +16,7 @@ from aero_backends.operators.algebra import MaximalMultipliers
 from aero_backends.operators.backend import OperatorBackend
 from aero_backends.operators.jacobian import Jacobian
 from aero_core.kernels import Floats, Ints
+from aero_core.plugin import Bodies, Rows
 
 _WIDEST_BAND = 200
 """Up to this half-width LAPACK's band Cholesky beats SuperLU, and its time is still linear."""
@@ -29,11 +30,31 @@ def _unsolvable(right: Floats) -> Floats:
     return np.full(len(right), np.nan)
 
 
+class SparseJacobian(Jacobian):
+    def update(self, rows: Rows, bodies: Bodies) -> None:
+        super().update(rows, bodies)
+        if not hasattr(self, "matrix"):
+            _, columns = self.pattern()
+            parts = np.zeros(len(columns)), columns, 12 * self.sums.first_term
+            self.matrix = scipy.sparse.csr_array(parts, shape=(self.size, len(self.inverse_mass)))
+            self._transpose = self.matrix.T  # It shares the entries.
+        self.matrix.data[:] = self.entries()
+
+    def times(self, v: Floats) -> Floats:
+        return np.asarray(self.matrix @ v)
+
+    def transposed(self, multipliers: Floats) -> Floats:
+        return np.asarray(self._transpose @ multipliers)
+
+
 class SparseMultipliers(MaximalMultipliers):
     """Factors J M⁻¹ Jᵀ as a band where an ordering makes it one.
 
     Else it factors [[M, Jᵀ], [J, -shift]], which stays sparse where a body has many joints.
     """
+
+    jacobian_type = SparseJacobian
+    jacobian: SparseJacobian
 
     def __init__(self, jacobian: Jacobian, chosen: NDArray[np.bool_], share: Floats) -> None:
         super().__init__(jacobian, chosen, share)
@@ -66,7 +87,9 @@ class SparseMultipliers(MaximalMultipliers):
         return self._band <= _WIDEST_BAND
 
     def factor(self) -> None:
-        values = self.jacobian.entries().take(self._used) * self._scale  # Of J M^(-1/2).
+        values = (
+            np.asarray(self.jacobian.matrix.data, float).take(self._used) * self._scale
+        )  # Of J M^(-1/2).
         if self._banded:
             self._substitute = self._factor_band(values)
         elif len(self.chosen):

@@ -5,8 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import os
-import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -19,13 +17,13 @@ from aero_core.files import Draft, writing
 from aero_core.hooks import require
 from aero_core.kernels import Floats
 from aero_plugins.compare.figure import drawn
+from aero_plugins.spreadsheets import inert
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _CSV_VERSION = 1
 _PICTURES = ("png", "svg", "pdf")
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -114,7 +112,7 @@ class Comparison:
         text = io.StringIO()
         writer = csv.writer(text)
         writer.writerow([*_COLUMNS, "version"])
-        writer.writerows([*map(_inert, row.values()), _CSV_VERSION] for row in self.rows())
+        writer.writerows([*map(inert, row.values()), _CSV_VERSION] for row in self.rows())
         return text.getvalue()
 
     def __str__(self) -> str:
@@ -134,9 +132,3 @@ def kind_of(path: Path) -> str:
     elif kind != "csv":
         raise FileError(path, "expected a name that ends in .csv, .png, .svg or .pdf")
     return kind
-
-
-def _inert(value: object) -> object:
-    """An apostrophe goes before text that a spreadsheet would evaluate."""
-    evaluated = isinstance(value, str) and _FORMULA.match(unicodedata.normalize("NFKC", value))
-    return f"'{value}" if evaluated else value

@@ -27,6 +27,7 @@ class Verlet(Integrator):
 
     order = 2
     holds_joints = True
+    last_impulse = 0.5
 
     @kernel
     def step(
@@ -35,6 +36,7 @@ class Verlet(Integrator):
         kick = 0.5 * h * system.solve_mass(q, system.force(t, q, v))
         half, change = v + kick, system.zeros(len(v))
         updates = _FORCE_UPDATES + int(system.constraints.size > 0) if system.uses_velocity else 0
+        shut = 10.0 * system.gap_tolerance
         q1, kept, first, gap = q, half, 0.0, math.inf
         for iteration in range(_MOST_UPDATES + system.max_iterations):
             if iteration < updates:
@@ -50,18 +52,19 @@ class Verlet(Integrator):
             trial = system.retract(q, h * half)
             gaps = system.gaps(trial)
             size = max_abs(gaps)
-            if iteration > updates and (size >= gap or iteration > updates + system.max_iterations):
+            stalled = size >= gap or iteration > updates + system.max_iterations
+            if (iteration > updates and stalled) or size > max(2.0 * gap, first, shut):
                 half = kept
                 break
             q1, kept, gap, first = trial, half, size, max(first, size)
-            if gap <= system.gap_tolerance and iteration >= updates:
+            if gap <= shut and iteration >= updates:
                 break
             free = change if iteration < updates else 0.0 * change
             if iteration == 0:
                 half = half + system.solve(q, free, gaps / -h)
             else:  # What is left is small already.
                 half = half + system.solve_roughly(q, free, gaps / -h)
-        if system.gap_tolerance < gap < math.inf:
+        if shut < gap < math.inf:
             # From a singular pose, J(q) cannot shut all gaps; the Jacobian at the end may.
             system.failed = system.exact and gap > max(1e-3 * first, 1e4 * system.gap_tolerance)
             q1 = system.project(q1)

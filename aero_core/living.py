@@ -16,7 +16,7 @@ from aero_core.engine.world import MOTION, Part, World
 from aero_core.errors import InputError, choices
 from aero_core.registry import Registry, default_registry
 from aero_core.scene.body import Body
-from aero_core.scene.motion import checked_columns, checked_motion, moved
+from aero_core.scene.motion import as_tuples, checked_columns, checked_motion, moved
 from aero_core.scene.scene import Scene
 from aero_core.scene.settings import Settings
 
@@ -123,11 +123,13 @@ class LivingScene:
         world, engine = self._parts(), self._engine
         self._catch_up_joints()
         bodies = world.parts[Body]
-        for body, *motion in zip(
-            engine.model.scene.bodies, *(x.tolist() for x in engine.motion()), strict=True
-        ):
-            if body.name in bodies and body.name not in self._edited:
-                bodies[body.name] = moved(bodies[body.name], *map(tuple, motion))
+        names = [body.name for body in engine.model.scene.bodies]
+        stale = [
+            row for row, name in enumerate(names) if name in bodies and name not in self._edited
+        ]
+        columns = (as_tuples(column[stale]) for column in engine.motion())
+        for row, *motion in zip(stale, *columns, strict=True):
+            bodies[names[row]] = moved(bodies[names[row]], *motion)
         return world.visible(engine.driver.t)
 
     def part(self, name: str, kind: type | None = None) -> Any:

@@ -184,7 +184,7 @@ def start(what, fraction):
     if what == "aero run, cold":
         with tempfile.TemporaryDirectory() as empty:
             return {"seconds": _program_seconds(_EXAMPLE, AERO_CACHE_DIR=empty)}
-    arguments = ["--help"] if what == "aero --help" else _EXAMPLE
+    arguments = ["--help"] if what == "aero --help" else (*_EXAMPLE[:-1], "0.01")
     _program_seconds(arguments)
     return {"seconds": _program_seconds(arguments)}
 

@@ -19,7 +19,8 @@ MAX_PARTS = 4096.0
 _RESERVE = 1.1
 _WHIP_RESERVE = 3.0
 """Divided steps are this many times shorter than the two frequencies need."""
-_FADING = 0.9995
+_FADING = 0.97
+_WHIP_FADING = 0.9995
 """For each step."""
 
 
@@ -55,6 +56,8 @@ class Driver(Record):
     """A cap on the parts of the present fixed step, set when the integrator failed."""
     peak: float
     """The fading maximum of the parts that a step needs, or 0 while steps are whole."""
+    whip_peak: float = 0.0
+    """The same for the spin of taut links alone, which fades far more slowly."""
     refused: Floats
     """The velocities of the step that diverged."""
 
@@ -76,6 +79,7 @@ class Driver(Record):
             "split",
             "longest",
             "peak",
+            "whip_peak",
             "axis_frequency",
         ),
         *("steps", "substeps", "subdivided", "rejected", "worst_gap"),
@@ -152,6 +156,7 @@ class Driver(Record):
             self.subdivided += int(self.split)
             self.split = False
             self.longest = math.inf
+            self.whip_peak = self.whip_peak * _WHIP_FADING if self.peak > 1.0 else 0.0
             self.peak = self.peak * _FADING if self.peak > 1.0 else 0.0
         return ARRIVED
 
@@ -166,8 +171,8 @@ class Driver(Record):
         omega += self.axis_frequency
         scale = self.dt / self.integrator.stability
         if omega * scale > 1.0 or self.peak > 0.0:
-            wanted = scale * max(_RESERVE * omega, _WHIP_RESERVE * whipping)
-            self.peak = max(self.peak, min(wanted, MAX_PARTS))
+            self.whip_peak = max(self.whip_peak, min(_WHIP_RESERVE * whipping * scale, MAX_PARTS))
+            self.peak = max(self.peak, self.whip_peak, min(_RESERVE * omega * scale, MAX_PARTS))
         return float(math.ceil(self.peak))
 
     @kernel

@@ -13,7 +13,17 @@ from aero_core.kernels import Floats
 from aero_core.scene.body import Body
 from aero_core.scene.joint import Axis, Coupling, Joint
 
-_DRIVER = "origin", "ticks", "peak", "steps", "substeps", "subdivided", "rejected", "worst_gap"
+_DRIVER = (
+    "origin",
+    "ticks",
+    "peak",
+    "whip_peak",
+    "steps",
+    "substeps",
+    "subdivided",
+    "rejected",
+    "worst_gap",
+)
 
 
 def _law_states(engine: Engine) -> Iterator[tuple[tuple[str, type], Floats]]:

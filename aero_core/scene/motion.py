@@ -28,6 +28,11 @@ def moved(body: Body, *motion: tuple[float, ...]) -> Body:
     return twin
 
 
+def as_tuples(rows: Any) -> list[tuple[float, ...]]:
+    """By way of columns, since a list for each row would keep the garbage collector busy."""
+    return list(zip(*rows.T.tolist(), strict=True))
+
+
 def checked_motion(
     given: Mapping[str, Any], present: Callable[[], Body]
 ) -> list[tuple[float, ...]]:
@@ -59,5 +64,5 @@ def checked_columns(count: int, *given: Any) -> list[list[tuple[float, ...]]]:
             raise InputError(
                 f"{name} must be {count} rows of {width} finite numbers, and no quaternion zero"
             )
-        columns.append(list(map(tuple, array.tolist())))
+        columns.append(as_tuples(array))
     return columns

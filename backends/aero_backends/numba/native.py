@@ -212,6 +212,8 @@ def _refuse_static_overrides(record: type) -> None:
 
 
 def _address_of(record: Any, arena: Arena) -> int:
+    if (memory := vars(record).get("native_memory")) and memory.arena is arena:
+        return int(memory.address)
     address: int = adopt(record, arena).native_memory.address
     return address
 
@@ -223,8 +225,10 @@ def adopt(record: AnyRecord, arena: Arena | None = None) -> AnyRecord:
         return record
     plain = type(record) if memory is None else type(record).__bases__[0]
     layout = layout_of(plain)
-    values = {name: getattr(record, name) for name in layout.fields if hasattr(record, name)}
-    for name in layout.fields.keys() - values.keys():
+    values = {
+        name: value for name in layout.fields if (value := getattr(record, name, None)) is not None
+    }
+    for name in layout.fields.keys() - values.keys() if len(values) < len(layout.fields) else ():
         if layout.fields[name].kind not in _SCALARS:
             raise PluginError(f"{plain.__name__} declares the field {name!r}, but never sets it")
     native, targets = _native_class(plain)
@@ -236,8 +240,12 @@ def adopt(record: AnyRecord, arena: Arena | None = None) -> AnyRecord:
     object.__setattr__(record, "__class__", native)
     for target in targets:
         memory.ints[target.slot.word] = target.pointer
+    fields, own = layout.fields, vars(record)
     for name, value in values.items():
-        _store(record, name, layout.fields[name], value)
+        if (field := fields[name]).kind in _SCALARS:
+            _store(record, name, field, value)
+        else:
+            own[name] = _store_reference(memory, field, value)
     return record
 
 

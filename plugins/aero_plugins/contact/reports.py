@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -75,8 +74,9 @@ def _take_over(tracker: Tracker, old: Tracker) -> None:
 
 def _identities(tracker: Tracker) -> Iterator[tuple[str, int]]:
     """Each collider's body, and its place among that body's."""
-    for name, group in itertools.groupby(collider.body_name for collider in tracker.colliders):
-        yield from ((name, k) for k, _ in enumerate(group))
+    body = tracker.skins.body
+    place = np.arange(len(body)) - np.searchsorted(body, body)
+    return zip([collider.body_name for collider in tracker.colliders], place.tolist(), strict=True)
 
 
 def listed(tracker: Tracker) -> list[Contact]:

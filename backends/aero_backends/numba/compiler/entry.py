@@ -62,6 +62,7 @@ def _optimise(module: Any, symbol: str) -> None:
             value.linkage = llvm.Linkage.internal
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = True
+    options.slp_vectorization = True
     options.loop_unrolling = False
     options.inlining_threshold = 1000
     passes = llvm.create_pass_builder(_target(), options)

@@ -25,8 +25,8 @@ def timed(scene, runs, duration, workers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=24)
-    parser.add_argument("--duration", type=float, default=60.0, help="simulated seconds a run")
+    parser.add_argument("--runs", type=int, default=16)
+    parser.add_argument("--duration", type=float, default=10.0, help="simulated seconds a run")
     given = parser.parse_args()
     scene = aero.load(SCENE)
     timed(scene, 1, 0.01, workers=0)  # Fills the cache of kernels.

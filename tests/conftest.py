@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -18,6 +20,14 @@ pytest.register_assert_rewrite("cli_support")
 def _without_the_users_switches(monkeypatch):
     monkeypatch.delenv("AERO_DISABLE", raising=False)
     monkeypatch.delenv("AERO_DEBUG", raising=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c_is_heard():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture

@@ -151,7 +151,7 @@ def test_outputs_move_with_the_checkpoint_but_not_just_anywhere(monkeypatch):
         ((*RUN, "--checkpoint", "fall.json"), "also an input"),
         ((*RUN, "--checkpoint", "no/folder"), "cannot be written"),
         ((*RUN, "--checkpoint", "."), "it is a folder"),
-        ((*RUN, "--checkpoint", "new", "--duration", 1e18), "MB are free"),
+        ((*RUN, "--checkpoint", "new", "--duration", 1e10), "MB are free"),
         ((*RUN, "--checkpoint-every", 1), "needs --checkpoint"),
         ((*RESUME, "--checkpoint-every", "nan"), "0 or more"),
         (("run", "--resume", "missing"), "no such file"),

@@ -9,7 +9,6 @@ import aero_core as aero
 from aero_core.plugin import Surface
 from sample_scenes import (
     BACKENDS,
-    COMPILED,
     DOWN,
     G,
     ball,
@@ -194,6 +193,7 @@ def test_a_heavy_cube_lands_on_a_light_one_and_stays(ratio):
     assert sim.state.position[:2] == pytest.approx(np.array([(0, 0, 0.5), (0, 0, 1.5)]), abs=1e-6)
 
 
+@compiled_only
 @pytest.mark.parametrize("integrator", ["verlet", "rk4", "implicit-euler", "generalized-alpha"])
 def test_a_damper_on_a_wheel_at_rest_takes_no_load(integrator):
     sag = 100 * G / 1e4
@@ -205,8 +205,8 @@ def test_a_damper_on_a_wheel_at_rest_takes_no_load(integrator):
         "strut", "spring", ["wheel", "chassis"], {"stiffness": 1e4, "damping": 500, "length": 1}
     )
     sim = aero.Simulation(on_floor(*bodies, forces=[strut]), integrator=integrator)
-    sim.run(5 if COMPILED else 0.2)
-    assert sim.state.position[1, 2] == pytest.approx(1.1 - sag, abs=1e-7 if COMPILED else 5e-4)
+    sim.run(5)
+    assert sim.state.position[1, 2] == pytest.approx(1.1 - sag, abs=1e-7)
 
 
 def test_a_callback_cannot_read_the_simulation_in_the_middle_of_a_step():

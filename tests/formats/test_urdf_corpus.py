@@ -18,7 +18,7 @@ ROBOTS = sorted(shared_file("corpus/urdf").rglob("*.urdf"))
 @pytest.fixture(params=ROBOTS, ids=lambda path: path.stem)
 def path(request):
     if request.param.stem in ("panda", "07-physics") and not importlib.util.find_spec("trimesh"):
-        with pytest.raises(aero.FileError, match=r"pip install 'aero-core\[meshes\]'"):
+        with pytest.raises(aero.FileError, match=r'pip install "\.\[meshes\]"'):
             aero.load(request.param)
         pytest.skip("its collision meshes need the extra `meshes`")
     return request.param

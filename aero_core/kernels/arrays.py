@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aero_core.kernels.marks import kernel, primitive
+from aero_core.kernels.marks import primitive
 from aero_core.kernels.spatial import Mat3, Quat, Vec3
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -167,8 +167,3 @@ def max_abs(values: Floats) -> float:
 def same(a: Floats, b: Floats) -> bool:
     """Whether two arrays of one length hold equal numbers."""
     return bool((a == b).all())
-
-
-@kernel
-def is_finite(values: Floats) -> bool:
-    return max_abs(values) < np.inf

@@ -193,12 +193,6 @@ def outer(a: Vec3, b: Vec3) -> Mat3:
 
 
 @formula
-def skew(a: Vec3) -> Mat3:
-    """The matrix of `cross(a, ·)`."""
-    return Mat3(Vec3(0.0, a.z, -a.y), Vec3(-a.z, 0.0, a.x), Vec3(a.y, -a.x, 0.0))
-
-
-@formula
 def turned_diagonal(rotation: Mat3, d: Vec3) -> Mat3:
     """R diag(d) Rᵀ: principal moments, or their inverses, in world axes."""
     scaled = Mat3(rotation.x * d.x, rotation.y * d.y, rotation.z * d.z)

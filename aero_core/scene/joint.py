@@ -14,8 +14,6 @@ from aero_core.scene.body import Body
 from aero_core.scene.checks import Data, Vector
 from aero_core.scene.pose import AT_ORIGIN, Pose
 
-DIRECTIONS = ("tx", "ty", "tz", "rx", "ry", "rz")
-
 
 @attrs.frozen(kw_only=True, field_transformer=checks.naming_fields)
 class Drive:

@@ -20,12 +20,10 @@ _LEAST_DAMPING = 1e-10
 
 class Newton(Bounds):
     system: System
-    steps_taken: int
 
     def __init__(self, system: System) -> None:
         super().__init__(capacity=256)
         self.system = system
-        self.steps_taken = 0
 
     @kernel
     def rates(self, a: Floats, b: Floats, p: Floats) -> Floats:
@@ -137,7 +135,6 @@ class Newton(Bounds):
             # Redundant lines agree only so far, and then no step gains any more.
             if least <= tolerance or (misses > 0 and least <= _NEARLY * tolerance) or restarts > 2:
                 break
-            self.steps_taken += 1
             if misses < 4 and error < math.inf:
                 trial = p + self.correction(a, p, rates, damping)
                 trial, trial_rates, error = self.sweep(a, b, trial, 1)

@@ -12,6 +12,7 @@ import numpy as np
 from aero_core.engine.engine import Engine, chosen_backend
 from aero_core.engine.handover import applied_loads, hand_over, joints_now
 from aero_core.engine.model import Model
+from aero_core.engine.threads import thread_count
 from aero_core.engine.world import MOTION, Part, World
 from aero_core.errors import InputError, choices
 from aero_core.registry import Registry, default_registry
@@ -43,13 +44,14 @@ class LivingScene:
         backend: Any,
         collision: Any,
         registry: Registry | None,
+        threads: int | None,
         settings: dict[str, Any],
     ) -> None:
         if not isinstance(scene, Scene):
             raise InputError(f"a Simulation needs a Scene, such as `load` returns, not {scene!r}")
         self._registry = registry or default_registry()
         self._settings = _checked_settings(settings)
-        self._collision = collision or "bvh"
+        self._collision, self._threads = collision or "bvh", thread_count(threads)
         self._backend_name, self._backend = chosen_backend(self._registry, backend or "auto")
         self._first_scene = scene
         self._compile_time, self._rebuilds = 0.0, 0
@@ -64,9 +66,8 @@ class LivingScene:
     def _built(self, scene: Scene) -> Engine:
         compiling = self._backend.compile_seconds()
         with np.errstate(all="ignore"):
-            engine = Engine(
-                Model(scene, self._registry, self._settings), self._backend, self._collision
-            )
+            model = Model(scene, self._registry, self._settings)
+            engine = Engine(model, self._backend, self._collision, self._threads)
         self._compile_time += self._backend.compile_seconds() - compiling
         self._tell(engine)
         return engine

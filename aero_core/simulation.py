@@ -65,6 +65,8 @@ class Simulation(LivingScene):
         backend: `numpy`, `scipy`, `numba` or a plugin; `auto` is the fastest that is installed.
         collision: The collision backend; by default `bvh`.
         registry: Where names of plugins are looked up.
+        threads: The most that a large scene may use, which changes no result. By default
+            `AERO_NUM_THREADS`, or else one for each core, up to 8.
         settings: Any field of `Settings`, such as `integrator`, `dt`, `tolerance`, `contact`
             and `coordinates`. Wherever a plugin's name is accepted, so is the plugin itself.
     """
@@ -76,9 +78,10 @@ class Simulation(LivingScene):
         backend: Any = "auto",
         collision: Any = None,
         registry: Registry | None = None,
+        threads: int | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(scene, backend, collision, registry, settings)
+        super().__init__(scene, backend, collision, registry, threads, settings)
         compiling = self._backend.compile_seconds()
         self._initial_energy = self.energy
         self._compile_time += self._backend.compile_seconds() - compiling
@@ -138,6 +141,7 @@ class Simulation(LivingScene):
             contact=engine.contact_name,
             collision=engine.collision_name,
             compiled=self._backend.compiles,
+            threads=engine.threads,
             python_parts=engine.python_parts(),
             steps=driver.steps,
             internal_steps=driver.substeps,

@@ -11,6 +11,7 @@ class Summary:
 
     Attributes:
         compiled: Whether the step loop is machine code.
+        threads: How many it uses.
         python_parts: What such a loop calls in Python.
         steps: Steps of `dt`, or the accepted steps of an adaptive integrator.
         internal_steps: The same, counting each part of a subdivided step and each impact.
@@ -29,6 +30,7 @@ class Summary:
     contact: str | None
     collision: str | None
     compiled: bool
+    threads: int
     python_parts: tuple[str, ...]
     steps: int
     internal_steps: int

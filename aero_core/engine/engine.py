@@ -16,6 +16,7 @@ from aero_core.engine.integrator import StepControl, as_integrator
 from aero_core.engine.model import Model
 from aero_core.engine.stiffness import axis_frequency
 from aero_core.engine.system import Backend
+from aero_core.engine.threads import FEWEST_BODIES
 from aero_core.engine.world import MOTION
 from aero_core.errors import InputError, SetupError
 from aero_core.hooks import MissingExtra
@@ -52,7 +53,7 @@ def chosen_backend(registry: Registry, wanted: Any) -> tuple[str, Backend]:
 class Engine:
     """The model, the system and the driver of one scene. It is rebuilt when the scene changes."""
 
-    def __init__(self, model: Model, backend: Backend, collision: Any) -> None:
+    def __init__(self, model: Model, backend: Backend, collision: Any, threads: int) -> None:
         self.model, self.backend, self._collision = model, backend, collision
         self.stepping = False
         self.observed = False
@@ -61,6 +62,7 @@ class Engine:
         self._rays: tuple[list[Collider], Collision] | None = None
         self.system = system = backend.system(model)
         integrator = as_integrator(model.registry.get("integrators", model.setting("integrator")))
+        system.compiled = backend.compiles
         system.lead, system.phase = integrator.lead, model.scene.time
         system.adaptive = integrator.error_order > 0 and model.setting("adaptive")
         system.tolerance = model.setting("tolerance")
@@ -94,6 +96,8 @@ class Engine:
         driver.worst_gap, driver.refused = 0.0, np.zeros(system.size)
         driver.q, driver.v = np.zeros(system.position_size), np.zeros(system.size)
         backend.prepare(driver)
+        shares = threads > 1 and system.bodies.count >= FEWEST_BODIES
+        self.threads = backend.use_threads(driver, threads) if shares else 1
         laws_state = [value for law in system.laws for value in law.state]
         driver.v[system.size - len(laws_state) :] = laws_state
         model.user_frames.write_to(system.bodies)

@@ -45,6 +45,8 @@ class System(Record):
     max_iterations: int
     exact: bool
     """False if the user has capped the solver, so that joints may stay open without failure."""
+    compiled: bool = False
+    """Whether kernels run as machine code, in which short loops are as cheap as long ones."""
     has_contact: bool
     steps_contact: bool
     """The integrator's `handles_contact`."""
@@ -246,6 +248,10 @@ class Backend:
     def prepare(self, record: AnyRecord, beside: Record | None = None) -> AnyRecord:
         """Get the driver and all that it holds ready to run, or a record to work `beside` it."""
         return record
+
+    def use_threads(self, record: Record, count: int) -> int:
+        """Let a prepared record's long loops use up to `count` threads. Returns how many."""
+        return 1
 
     def python_parts(self, record: Record) -> list[str]:
         """The slots of a prepared record that a compiling backend runs in Python."""

@@ -5,7 +5,7 @@ Compiled code checks no bounds and takes no negative index.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Generic, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -117,19 +117,6 @@ def _all_at_once(start: int, stop: int) -> Iterator[Any]:
         yield indices
     finally:
         del _spans[id(indices)]
-
-
-@primitive
-def in_lanes(
-    body: Callable[[Any, int, float], None], record: Any, start: int, stop: int, value: float
-) -> None:
-    """`body(record, i, value)` for `each` i, which a compiler runs several at a time.
-
-    The body is a kernel without any branch, loop or slot. It uses integers only as indices, and
-    no two of its turns write different values to one place.
-    """
-    for i in each(start, stop):
-        body(record, i, value)
 
 
 @primitive

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 
 from aero_core.kernels.arrays import Floats, Ints, Packed
 from aero_core.kernels.marks import kernel, primitive, slot
+
+_LONG_COLUMN = 4096
+_PAGE, _STAGGER = 512, 40
+"""In words of 8 bytes."""
 
 
 class Record:
@@ -31,6 +35,11 @@ class Record:
     def zeros(self, count: int) -> Floats:
         """A temporary array. Compiled, it lasts until the step ends or `release` frees it."""
         return np.zeros(count)
+
+    @primitive
+    def blank(self, count: int) -> Floats:
+        """`zeros` without the cost of clearing it, for an array that is then filled in whole."""
+        return np.full(count, np.nan)
 
     @primitive
     def mark(self) -> int:
@@ -75,6 +84,25 @@ def storage_of(array: Any) -> np.ndarray[Any, Any]:
     return storage
 
 
+def _blank_columns(table: type, rows: int) -> Iterator[tuple[str, Any]]:
+    """Long columns share one block, in which they start on different sets of the cache.
+
+    Allocated one by one, all would start at the same place in a page and evict each other.
+    """
+    makers = columns_of(table)
+    if rows < _LONG_COLUMN:
+        yield from ((name, zeros(rows)) for name, zeros in makers.items())
+        return
+    empty = {name: zeros(0) for name, zeros in makers.items()}
+    sizes = [rows * getattr(column, "width", 1) for column in empty.values()]
+    block = np.zeros(sum(sizes) + 2 * _PAGE * len(sizes))
+    start = -(block.ctypes.data // 8) % 8
+    for (name, column), size in zip(empty.items(), sizes, strict=True):
+        part = block[start : start + size]
+        yield name, type(column)(part) if isinstance(column, Packed) else part.view(column.dtype)
+        start += size + -size % _PAGE + _STAGGER
+
+
 class Table(Record):
     """A record whose arrays are columns of one length, with room to spare."""
 
@@ -84,8 +112,8 @@ class Table(Record):
     def __init__(self, count: int = 0, capacity: int = 0) -> None:
         self.count = count
         self.capacity = max(count, capacity)
-        for name, zeros in columns_of(type(self)).items():
-            setattr(self, name, zeros(self.capacity))
+        for name, column in _blank_columns(type(self), self.capacity):
+            setattr(self, name, column)
 
     @kernel
     def reserve(self, rows: int) -> None:
@@ -96,8 +124,8 @@ class Table(Record):
     @slot
     def grow(self, rows: int) -> None:
         self.capacity = 2 * rows
-        for name, zeros in columns_of(type(self)).items():
-            old, new = getattr(self, name), zeros(self.capacity)
+        for name, new in _blank_columns(type(self), self.capacity):
+            old = getattr(self, name)
             storage_of(new)[: len(old)] = storage_of(old)
             setattr(self, name, new)
 

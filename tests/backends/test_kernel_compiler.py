@@ -59,14 +59,13 @@ class Weights(Record):
     @slot
     @kernel
     def weigh(self, start: int, factor: float) -> None:
-        in_lanes(weigh_one, self, start, len(self.body), factor)
+        in_lanes(self.weigh_one, start, len(self.body), factor)
 
-
-@kernel
-def weigh_one(table: Weights, i: int, factor: float) -> None:
-    body = table.body[i]
-    table.moment[body] = table.place[i] * (factor * maximum(table.weight[i], 0.0))
-    table.place[i] = cross(table.moment[body], UNIT_Z)
+    @kernel
+    def weigh_one(self, i: int, factor: float) -> None:
+        body = self.body[i]
+        self.moment[body] = self.place[i] * (factor * maximum(self.weight[i], 0.0))
+        self.place[i] = cross(self.moment[body], UNIT_Z)
 
 
 @pytest.mark.parametrize("count", [3, 9, 30])

@@ -18,6 +18,13 @@ class NumbaBackend(OperatorBackend):
     def prepare(self, record: AnyRecord, beside: Record | None = None) -> AnyRecord:
         return adopt(record, vars(beside)["native_memory"].arena if beside else None)
 
+    def use_threads(self, record: Record, count: int) -> int:
+        from aero_backends.numba.team import team  # Most scenes are too small to need it.
+
+        with cache.lock:
+            team().serve(vars(record)["native_memory"].arena, count - 1)
+        return count
+
     def python_parts(self, record: Record) -> list[str]:
         return python_slots(record)
 

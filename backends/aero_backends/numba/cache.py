@@ -18,7 +18,8 @@ from aero_backends.numba.fingerprint import fingerprint
 from aero_backends.numba.layout import Function
 
 _log = logging.getLogger("aero")
-_lock = threading.RLock()
+lock = threading.RLock()
+"""Held while machine code is made or loaded."""
 _loaded: dict[str, int] = {}
 _CHECKSUM_BYTES = 32
 
@@ -59,12 +60,12 @@ def _say_once(message: str) -> None:
 def address_of(function: Function, owner: type) -> int:
     """The entry of a slot's implementation. Raises `NotCompilable`."""
     global compile_seconds
-    with _lock:
+    with lock:
         began = time.perf_counter()
         try:
             key = fingerprint(function, owner)
             if key not in _loaded:
-                _loaded[key] = machine.load(_code(function, owner, key), f"aero_{key}")
+                (_loaded[key],) = machine.load(_code(function, owner, key), f"aero_{key}")
             return _loaded[key]
         finally:
             compile_seconds += time.perf_counter() - began

@@ -41,12 +41,13 @@ class Arena:
     """Temporary memory, shared by the records of one simulation, and its pending exception."""
 
     def __init__(self) -> None:
-        self.words = (ctypes.c_int64 * 4)()
+        self.words = (ctypes.c_int64 * 6)()
         self.address = ctypes.addressof(self.words)
         self.words[ARENA_GROW] = pointer_to(_grow_arena)
         self.retired: list[Any] = []
         """Arrays that were replaced while compiled code may still point into them."""
         self.depth = 0
+        self.team: Any = None
         self.error: BaseException | None = None
         self.block = np.empty(0)
         self.grow(1 << 15)

@@ -25,8 +25,8 @@ Function = Callable[..., Any]
 VALUE_WIDTHS: dict[Any, int] = {Vec3: 3, Quat: 4, Mat3: 9}
 ELEMENTS: dict[Any, Any] = {Floats: float, Ints: int, Vec3s: Vec3, Quats: Quat, Mat3s: Mat3}
 
-# The words of an arena, from which compiled code takes its temporary arrays.
-ARENA_BASE, ARENA_USED, ARENA_SIZE, ARENA_GROW = range(4)
+# The words of an arena, from which compiled code takes its temporary arrays and its threads.
+ARENA_BASE, ARENA_USED, ARENA_SIZE, ARENA_GROW, ARENA_SHARE, ARENA_HELPERS = range(6)
 
 PYTHON_ERROR = -1
 LENGTH_MISMATCH = 1000

@@ -26,9 +26,9 @@ def _engine() -> Any:
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
 
 
-def load(code: bytes, symbol: str) -> int:
-    """The address of `symbol` in the object file `code`, which stays loaded."""
+def load(code: bytes, *symbols: str) -> list[int]:
+    """The addresses of `symbols` in the object file `code`, which stays loaded."""
     engine = _engine()
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return int(engine.get_function_address(symbol))
+    return [int(engine.get_function_address(symbol)) for symbol in symbols]

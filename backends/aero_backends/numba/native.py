@@ -88,6 +88,8 @@ class Implementation:
         mark = arena.words[ARENA_USED]
         frame = self.frame_type()
         arena.depth += 1
+        if arena.team:
+            arena.team.rouse()
         try:
             self.arguments.write(frame, self.arguments_at, (record, *arguments), arena)
             self.entry(frame)

@@ -11,21 +11,31 @@ import numpy as np
 from aero_backends.operators.algebra import REGULARISATION, Dense, MaximalMultipliers
 from aero_backends.operators.implicit import Solving
 from aero_backends.operators.jacobian import Jacobian
-from aero_backends.operators.turning import turn_between, turn_rate, turned
+from aero_backends.operators.turning import (
+    SERIES,
+    small_between,
+    small_turned,
+    turn_between,
+    turn_rate,
+    turned,
+)
 from aero_core.kernels import (
     Floats,
-    Quat,
+    Quats,
     Vec3s,
     as_quats,
     as_vec3s,
     conjugate,
     cross,
+    dot,
     each,
+    in_lanes,
     kernel,
     matrix_of,
     rotate,
     times,
     transposed_times,
+    where,
 )
 from aero_core.plugin import Model
 
@@ -64,31 +74,36 @@ class MaximalSystem(Solving):
 
     @kernel
     def set_poses(self, q: Floats) -> None:
-        bodies, n = self.bodies, self.bodies.count
-        positions, orientations = as_vec3s(q[0 : 3 * n]), as_quats(q[3 * n : 7 * n])
-        for i in each(0, n):
-            orientation: Quat = orientations[i]
-            bodies.position[i] = positions[i]
-            bodies.orientation[i] = orientation
-            bodies.rotation[i] = matrix_of(orientation)
+        n = self.bodies.count
+        in_lanes(self._set_pose, 0, n, as_vec3s(q[0 : 3 * n]), as_quats(q[3 * n : 7 * n]))
+
+    @kernel
+    def _set_pose(self, i: int, positions: Vec3s, orientations: Quats) -> None:
+        bodies, orientation = self.bodies, orientations[i]
+        bodies.position[i], bodies.orientation[i] = positions[i], orientation
+        bodies.rotation[i] = matrix_of(orientation)
 
     @kernel
     def set_twists(self, v: Floats) -> None:
-        bodies, n = self.bodies, self.bodies.count
-        parts = as_vec3s(v[0 : 6 * n])
-        for i in each(0, n):
-            bodies.velocity[i] = parts[i]
-            bodies.spin[i] = bodies.rotation[i] @ parts[n + i]
+        in_lanes(self._set_twist, 0, self.bodies.count, as_vec3s(v[0 : self.first_state]))
+
+    @kernel
+    def _set_twist(self, i: int, parts: Vec3s) -> None:
+        bodies = self.bodies
+        bodies.velocity[i], bodies.spin[i] = parts[i], bodies.rotation[i] @ parts[bodies.count + i]
 
     @kernel
     def gather(self) -> Floats:
-        bodies, n = self.bodies, self.bodies.count
-        f = self.zeros(self.size)
-        parts = as_vec3s(f[0 : 6 * n])
-        for i in each(0, n):
-            parts[i] = bodies.force[i]
-            parts[n + i] = transposed_times(bodies.rotation[i], bodies.torque[i])
+        f = self.blank(self.size)
+        f[self.first_state : self.size] = 0.0
+        in_lanes(self._gather, 0, self.bodies.count, as_vec3s(f[0 : self.first_state]))
         return f
+
+    @kernel
+    def _gather(self, i: int, parts: Vec3s) -> None:
+        bodies = self.bodies
+        parts[i] = bodies.force[i]
+        parts[bodies.count + i] = transposed_times(bodies.rotation[i], bodies.torque[i])
 
     @kernel
     def gather_with_inertia(self, v: Floats) -> Floats:
@@ -103,29 +118,54 @@ class MaximalSystem(Solving):
 
     @kernel
     def solve_mass(self, q: Floats, f: Floats) -> Floats:
-        return self.jacobian.inverse_mass * f
+        scaled = self.blank(self.size)
+        in_lanes(self._divide_by_mass, 0, self.size, f, scaled)
+        return scaled
+
+    @kernel
+    def _divide_by_mass(self, i: int, f: Floats, scaled: Floats) -> None:
+        scaled[i] = self.jacobian.inverse_mass[i] * f[i]
 
     @kernel
     def retract(self, q: Floats, step: Floats) -> Floats:
         n = self.bodies.count
-        moved = self.zeros(7 * n)
-        moved[0 : 3 * n] = q[0 : 3 * n] + step[0 : 3 * n]
+        moved = self.blank(7 * n)
         before, after = as_quats(q[3 * n : 7 * n]), as_quats(moved[3 * n : 7 * n])
-        turns = as_vec3s(step[3 * n : 6 * n])
-        for i in each(0, n):
-            after[i] = turned(before[i], turns[i])
+        steps, start, end = as_vec3s(step[0 : 6 * n]), as_vec3s(q[0 : 3 * n]), moved[0 : 3 * n]
+        if in_lanes(self._retract, 0, n, start, before, steps, as_vec3s(end), after) >= SERIES:
+            for i in each(0, n):
+                turn = steps[n + i]
+                after[i] = where(dot(turn, turn) < SERIES, after[i], turned(before[i], turn))
         return moved
 
     @kernel
+    def _retract(
+        self, i: int, start: Vec3s, before: Quats, steps: Vec3s, end: Vec3s, after: Quats
+    ) -> float:
+        turn = steps[self.bodies.count + i]
+        end[i], after[i] = start[i] + steps[i], small_turned(before[i], turn)
+        return dot(turn, turn)
+
+    @kernel
     def difference(self, q: Floats, q1: Floats) -> Floats:
-        n = self.bodies.count
-        step = self.zeros(self.size)
-        step[0 : 3 * n] = q1[0 : 3 * n] - q[0 : 3 * n]
+        n, step = self.bodies.count, self.blank(self.size)
+        step[6 * n : self.size] = 0.0
         before, after = as_quats(q[3 * n : 7 * n]), as_quats(q1[3 * n : 7 * n])
-        turns = as_vec3s(step[3 * n : 6 * n])
-        for i in each(0, n):
-            turns[i] = turn_between(before[i], after[i])
+        steps, start, end = as_vec3s(step[0 : 6 * n]), as_vec3s(q[0 : 3 * n]), q1[0 : 3 * n]
+        if in_lanes(self._subtract, 0, n, start, before, steps, as_vec3s(end), after) >= SERIES:
+            for i in each(0, n):
+                turn = steps[n + i]
+                exact = turn_between(before[i], after[i])
+                steps[n + i] = where(dot(turn, turn) < SERIES, turn, exact)
         return step
+
+    @kernel
+    def _subtract(
+        self, i: int, start: Vec3s, before: Quats, steps: Vec3s, end: Vec3s, after: Quats
+    ) -> float:
+        turn = small_between(before[i], after[i])
+        steps[i], steps[self.bodies.count + i] = end[i] - start[i], turn
+        return dot(turn, turn)
 
     @kernel
     def dexpinv(self, step: Floats, v: Floats) -> Floats:

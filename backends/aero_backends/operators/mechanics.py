@@ -14,6 +14,7 @@ from aero_core.kernels import (
     Floats,
     dot,
     each,
+    in_lanes,
     kernel,
     matrix_of,
     max_abs,
@@ -144,11 +145,15 @@ class Mechanics(System):
     @kernel
     def place(self, q: Floats) -> None:
         if not same(q, self.placed):
-            self.placed[0 : len(q)] = q
+            in_lanes(self._note_place, 0, len(q), q)
             self.set_poses(q)
             self.measured = False
             self.linearised = False
             self.bodies.placings += 1
+
+    @kernel
+    def _note_place(self, i: int, q: Floats) -> None:
+        self.placed[i] = q[i]
 
     @kernel
     def move(self, q: Floats, v: Floats) -> None:
@@ -221,15 +226,19 @@ class Mechanics(System):
     def acts(self, law: ForceLaw) -> bool:
         return law.start <= self.phase < law.stop
 
+    @kernel
+    def _weigh(self, i: int) -> None:
+        bodies = self.bodies
+        bodies.force[i] = bodies.weight[i] * bodies.gravity + bodies.applied_force[i]
+        bodies.torque[i] = bodies.applied_torque[i]
+
     @slot
     @kernel
     def load(self, t: float, q: Floats, v: Floats) -> None:
         """Put the smooth forces in `bodies`, and set the rates of the laws' state."""
         bodies = self.bodies
         self.move(q, v)
-        for i in each(0, bodies.count):
-            bodies.force[i] = bodies.weight[i] * bodies.gravity + bodies.applied_force[i]
-            bodies.torque[i] = bodies.applied_torque[i]
+        in_lanes(self._weigh, 0, bodies.count)
         at = self.first_state
         for k in range(len(self.laws)):
             law = self.laws[k]

@@ -21,23 +21,41 @@ from aero_core.kernels import (
     where,
 )
 
+SERIES = 0.25
+"""Under this square of the angle, `small_turned` and `small_between` are exact to rounding."""
 _SMALL = 0.01
-"""Under this square of the angle, the series below are exact to rounding."""
+"""The same for the series in `turn_rate`."""
 
 
 @formula
-def _small_exp(turn: Vec3) -> Quat:
+def small_turned(orientation: Quat, turn: Vec3) -> Quat:
+    """q exp(θ), by the series of the sine and the cosine."""
     x = 0.25 * dot(turn, turn)  # The half angle, squared.
-    cosine = 1.0 - x * (1 / 2 - x * (1 / 24 - x * (1 / 720 - x * (1 / 40320))))
-    scale = 0.5 - x * (1 / 12 - x * (1 / 240 - x * (1 / 10080 - x * (1 / 725760))))
-    return Quat(cosine, scale * turn.x, scale * turn.y, scale * turn.z)
+    cosine = scale = 1.0
+    for n in range(12, 0, -2):
+        cosine = 1.0 - x * (1 / (n * (n - 1))) * cosine
+        scale = 1.0 - x * (1 / (n * (n + 1))) * scale
+    half = (0.5 * scale) * turn
+    return normalised(orientation * Quat(cosine, half.x, half.y, half.z))
 
 
-@kernel
+@formula
 def turned(orientation: Quat, turn: Vec3) -> Quat:
     """q exp(θ)."""
-    small = largest(dot(turn, turn)) < _SMALL
-    return normalised(orientation * (_small_exp(turn) if small else quat_exp(turn)))
+    return normalised(orientation * quat_exp(turn))
+
+
+@formula
+def small_between(start: Quat, end: Quat) -> Vec3:
+    """`turn_between`, by the series of the arctangent. A wider turn comes out over the limit."""
+    between = conjugate(start) * end
+    tangent = Vec3(between.x, between.y, between.z) / (
+        between.w + where(between.w < 0.0, -1.0, 1.0)
+    )
+    x, series = dot(tangent, tangent), 1 / 17  # The tangent is of a quarter of the angle.
+    for n in range(15, 0, -2):
+        series = 1 / n - x * series
+    return (4.0 * series) * tangent
 
 
 @formula

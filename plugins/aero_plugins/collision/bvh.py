@@ -12,10 +12,9 @@ from aero_core.kernels import (
     Ints,
     Vec3s,
     dot,
-    each,
     formula,
+    in_lanes,
     kernel,
-    largest,
     maximum,
     minimum,
     norm,
@@ -73,37 +72,41 @@ class Bvh(Detector):
     @kernel
     def detect(self, bodies: Bodies, margin: Floats, found: ContactPoints) -> None:
         self.shapes.place(bodies, margin)
-        if self._mark_stale(margin, 0.0):
+        if self.mark_stale(margin, 0.0):
             self.renew(margin)
         self.narrow.collide(margin, found)
 
+    @slot
     @kernel
-    def _mark_stale(self, margin: Floats, reserve: float) -> bool:
+    def mark_stale(self, margin: Floats, reserve: float) -> bool:
         """Mark those with less than this share of their spare room left, or with far too much."""
-        shapes, tree, found = self.shapes, self.tree, 0.0
-        for k in each(0, shapes.count):
-            node, room = tree.width + self.item[k], self.room[k]
-            kept = reserve * (room - margin[k])
-            moved, spare = shapes.position[k] - self.anchor[k], room - margin[k] - kept
-            turned = shapes.rotation[k].z - self.facing[k]
-            fits = (
-                (spare >= 0.0)
-                & (dot(moved, moved) <= spare * spare)
-                & (room <= 2.0 * _room_for(margin[k], self.size[k]) + 1e-6)
-                & ((shapes.kind[k] != PLANE) | (dot(turned, turned) == 0.0))
-                & at_most(tree.low[node], shapes.low[k] - ONES * kept)
-                & at_most(shapes.high[k] + ONES * kept, tree.high[node])
-            )
-            self.stale[k] = where(fits, 0, 1)
-            found = max(found, largest(where(fits, 0.0, 1.0)))
-        return found > 0.0
+        return in_lanes(self._mark_if_stale, 0, self.shapes.count, margin, reserve) > 0.0
+
+    @kernel
+    def _mark_if_stale(self, k: int, margin: Floats, reserve: float) -> float:
+        shapes, tree = self.shapes, self.tree
+        node, room = tree.width + self.item[k], self.room[k]
+        kept = reserve * (room - margin[k])
+        moved, spare = shapes.position[k] - self.anchor[k], room - margin[k] - kept
+        turned = shapes.rotation[k].z - self.facing[k]
+        fits = (
+            (spare >= 0.0)
+            & (dot(moved, moved) <= spare * spare)
+            & (room <= 2.0 * _room_for(margin[k], self.size[k]) + 1e-6)
+            & ((shapes.kind[k] != PLANE) | (dot(turned, turned) == 0.0))
+            & at_most(tree.low[node], shapes.low[k] - ONES * kept)
+            & at_most(shapes.high[k] + ONES * kept, tree.high[node])
+        )
+        misfit = where(fits, 0.0, 1.0)
+        self.stale[k] = misfit > 0.0
+        return misfit
 
     @slot
     @kernel
     def renew(self, margin: Floats) -> None:
         """List anew the pairs of all that have left their room, or soon will."""
         shapes, pairs, stale = self.shapes, self.narrow.pairs, self.stale
-        self._mark_stale(margin, 0.3)
+        self.mark_stale(margin, 0.3)
         if self.renewals >= 8 * shapes.count:
             self._reorder()
         before = self.renewals

@@ -17,6 +17,7 @@ from aero_core.kernels import (
     Vec3s,
     dot,
     each,
+    in_lanes,
     kernel,
     matrix_of,
     product,
@@ -145,19 +146,22 @@ class Colliders(Record):
     @slot
     @kernel
     def place(self, bodies: Bodies, margin: Floats) -> None:
-        for k in each(0, self.count):
-            body = self.body[k]
-            turn = bodies.rotation[body]
-            position = bodies.position[body] + turn @ self.local_position[k]
-            rotation = product(turn, self.local_rotation[k])
-            extent = turned_extent(rotation, self.half[k]) + ONES * self.radius[k]
-            # The padding outweighs rounding, so that no box rejects a pair that just touches.
-            padding = margin[k] + 1e-9 * (1.0 + self.reach[k])
-            extent = lowest(extent, ONES * self.reach[k]) + ONES * padding
-            self.position[k] = position
-            self.rotation[k] = rotation
-            self.low[k] = position - extent
-            self.high[k] = position + extent
+        in_lanes(self._place, 0, self.count, bodies, margin)
+
+    @kernel
+    def _place(self, k: int, bodies: Bodies, margin: Floats) -> None:
+        body = self.body[k]
+        turn = bodies.rotation[body]
+        position = bodies.position[body] + turn @ self.local_position[k]
+        rotation = product(turn, self.local_rotation[k])
+        extent = turned_extent(rotation, self.half[k]) + ONES * self.radius[k]
+        # The padding outweighs rounding, so that no box rejects a pair that just touches.
+        padding = margin[k] + 1e-9 * (1.0 + self.reach[k])
+        extent = lowest(extent, ONES * self.reach[k]) + ONES * padding
+        self.position[k] = position
+        self.rotation[k] = rotation
+        self.low[k] = position - extent
+        self.high[k] = position + extent
 
     @kernel
     def may_touch(self, a: int, b: int) -> bool:

@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from aero_core.kernels import UNIT_Z, Floats, Ints, Record, Table, Vec3, dot, kernel, slot
+from aero_core.kernels import (
+    TINY,
+    UNIT_Z,
+    Floats,
+    Ints,
+    Record,
+    Table,
+    Vec3,
+    dot,
+    in_lanes,
+    kernel,
+    norm,
+    slot,
+    where,
+)
 from aero_core.plugin import ContactPoints
 from aero_plugins.collision.colliders import (
     BOX,
@@ -33,6 +45,8 @@ class Pairs(Table):
     second: Ints
     spare_first: Ints
     spare_second: Ints
+    place: Ints
+    """Among the points found, the rows of simple pairs: a sphere on another or on a plane."""
 
     @kernel
     def add(self, a: int, b: int) -> None:
@@ -100,29 +114,64 @@ class NarrowPhase(Record):
     @kernel
     def collide(self, margin: Floats, found: ContactPoints) -> None:
         """Fill `found` from the sorted pairs. Pairs that are too far apart change nothing."""
-        shapes, first, second = self.shapes, self.pairs.first, self.pairs.second
-        kind, position, radius = shapes.kind, shapes.position, shapes.radius
-        found.count = 0
-        for row in range(self.pairs.count):
-            a, b = first[row], second[row]
-            if kind[a] > kind[b]:
-                a, b = b, a
-            limit = margin[a] + margin[b]
-            if kind[b] == SPHERE:
-                apart = position[b] - position[a]
-                distance = math.sqrt(dot(apart, apart))
-                gap = distance - (radius[a] + radius[b])
-                normal = apart / distance if distance > 1e-100 else UNIT_Z
-            elif kind[a] == SPHERE and kind[b] == PLANE:
-                normal = -shapes.rotation[b].z
-                gap = dot(position[b] - position[a], normal) - radius[a]
-            else:
-                if shapes.bounds_meet(a, b, limit):
-                    self._collide_pair(a, b, limit, found)
+        shapes, pairs, simple, count = self.shapes, self.pairs, 0, 0
+        in_lanes(self._sift, 0, pairs.count, margin)
+        found.reserve(pairs.count)
+        for row in range(pairs.count):
+            a, b = pairs.first[row], pairs.second[row]
+            if pairs.spare_first[row] > 0:  # No branch on the gap, which none could predict.
+                found.first[count], found.second[count], pairs.place[simple] = a, b, count
+                simple, count = simple + pairs.spare_second[row], count + pairs.spare_second[row]
                 continue
-            if gap <= limit:
-                found.reserve(found.count + 1)
-                _report(found, a, b, position[a] + normal * (radius[a] + 0.5 * gap), normal, gap)
+            if shapes.kind[a] > shapes.kind[b]:
+                a, b = b, a
+            if shapes.bounds_meet(a, b, margin[a] + margin[b]):
+                found.count = count
+                self._collide_pair(a, b, margin[a] + margin[b], found)
+                count = found.count
+                found.reserve(count + pairs.count - row)
+        found.count = count
+        in_lanes(self._report_simple, 0, simple, found)
+
+    @kernel
+    def _simple_point(self, a: int, b: int) -> tuple[Vec3, Vec3, float]:
+        """The point, normal and gap of two spheres, or of a sphere and a plane."""
+        shapes = self.shapes
+        a_flat, b_flat = shapes.kind[a] == PLANE, shapes.kind[b] == PLANE
+        radius_a, radius_b = (
+            where(a_flat, 0.0, shapes.radius[a]),
+            where(b_flat, 0.0, shapes.radius[b]),
+        )
+        apart, facing = (
+            shapes.position[b] - shapes.position[a],
+            shapes.rotation[a * a_flat + b * b_flat].z,
+        )
+        distance = norm(apart)
+        normal = where(distance > 1e-100, apart / (distance + TINY), UNIT_Z)
+        normal = where(a_flat, facing, where(b_flat, -facing, normal))
+        gap = where(a_flat | b_flat, dot(apart, normal), distance) - (radius_a + radius_b)
+        on_a = shapes.position[a] + normal * (radius_a + 0.5 * gap)
+        return (
+            where(a_flat, shapes.position[b] - normal * (radius_b + 0.5 * gap), on_a),
+            normal,
+            gap,
+        )
+
+    @kernel
+    def _sift(self, row: int, margin: Floats) -> None:
+        """Note in the spare columns whether the pair is simple, and if so whether it is near."""
+        pairs, kind = self.pairs, self.shapes.kind
+        a, b = pairs.first[row], pairs.second[row]
+        kinds = kind[a] + kind[b]
+        has_sphere = (kind[a] == SPHERE) | (kind[b] == SPHERE)
+        pairs.spare_first[row] = has_sphere & ((kinds == 2 * SPHERE) | (kinds == SPHERE + PLANE))
+        pairs.spare_second[row] = self._simple_point(a, b)[2] <= margin[a] + margin[b]
+
+    @kernel
+    def _report_simple(self, k: int, found: ContactPoints) -> None:
+        row = self.pairs.place[k]
+        point, normal, gap = self._simple_point(found.first[row], found.second[row])
+        found.point[row], found.normal[row], found.gap[row] = point, normal, gap
 
     @kernel
     def _collide_pair(self, a: int, b: int, limit: float, found: ContactPoints) -> None:

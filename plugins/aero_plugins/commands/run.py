@@ -265,6 +265,7 @@ def _print_text(result: dict[str, Any]) -> None:
     change, initial = result["energy_change"], result["initial_energy"]
     rows = {
         "backend": result["backend"] + (" (compiled)" if result["compiled"] else ""),
+        "threads": result["threads"] > 1 and result["threads"],
         "in Python": ", ".join(result["python_parts"]),
         "integrator": result["integrator"],
         "contact": result["contact"],

@@ -12,10 +12,11 @@ from aero_core.kernels import (
     Ints,
     Record,
     Table,
+    Vec3,
     dot,
     each,
+    in_lanes,
     kernel,
-    largest,
     max_abs,
     norm,
     slot,
@@ -23,7 +24,7 @@ from aero_core.kernels import (
 )
 from aero_core.plugin import Model, System
 from aero_plugins.contact.contact_lines import ContactLines
-from aero_plugins.contact.contacts import TOUCH
+from aero_plugins.contact.contacts import TOUCH, Contacts
 from aero_plugins.contact.direct import Direct
 from aero_plugins.contact.islands import Islands
 from aero_plugins.contact.tracking import Tracker
@@ -85,18 +86,24 @@ class Impacts(Record):
     @kernel
     def measure(self) -> float:
         """Note how each contact closes and slides at the velocities in `bodies`; the fastest."""
-        tracker, contacts, fastest = self.tracker, self.tracker.now(), 0.0
-        for i in each(0, contacts.count):
-            parting, normal = tracker.parting(contacts, i), contacts.normal[i]
-            closing = -dot(parting, normal)
-            sliding = parting + closing * normal
-            if tracker.skins.any_belt:
-                sliding += tracker.belt(contacts, i)
-            contacts.closing[i], contacts.incoming[i], contacts.pressed[i] = closing, 0, 0
-            contacts.sliding_speed[i] = speed = norm(sliding)
-            contacts.sliding[i] = speed > tracker.stick_speed
-            fastest = max(fastest, largest(closing))
+        tracker, contacts = self.tracker, self.tracker.now()
+        fastest = in_lanes(self._measure, 0, contacts.count, contacts)
+        for i in each(0, contacts.count if tracker.skins.any_belt else 0):
+            self.note_sliding(contacts, i, tracker.parting(contacts, i) + tracker.belt(contacts, i))
         return fastest
+
+    @kernel
+    def _measure(self, i: int, contacts: Contacts) -> float:
+        parting = self.tracker.parting(contacts, i)
+        closing = -dot(parting, contacts.normal[i])
+        contacts.closing[i], contacts.incoming[i], contacts.pressed[i] = closing, 0, 0
+        self.note_sliding(contacts, i, parting)
+        return closing
+
+    @kernel
+    def note_sliding(self, contacts: Contacts, i: int, parting: Vec3) -> None:
+        speed = norm(parting + contacts.closing[i] * contacts.normal[i])
+        contacts.sliding_speed[i], contacts.sliding[i] = speed, speed > self.tracker.stick_speed
 
     @kernel
     def is_closed(self, i: int, horizon: float) -> bool:

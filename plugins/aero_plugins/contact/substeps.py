@@ -12,18 +12,17 @@ import math
 from aero_core.kernels import (
     ZERO,
     Floats,
-    Ints,
     Record,
     Table,
     Vec3,
     Vec3s,
     dot,
     each,
+    in_lanes,
     kernel,
     slot,
     times,
     transposed_times,
-    where,
 )
 from aero_core.plugin import System
 from aero_plugins.contact.batches import Batches
@@ -40,6 +39,7 @@ class Flights(Table):
 
     velocity: Vec3s
     spin: Vec3s
+    """At the step's start."""
     gain: Vec3s
     spin_gain: Vec3s
     """In one substep."""
@@ -49,8 +49,14 @@ class Flights(Table):
     impulse: Vec3s
     moment: Vec3s
     """Of the substeps that are over; kept only where there are joints."""
-    touched: Ints
-    """By mechanism."""
+    touched: Floats
+    """By mechanism plus one: 1 if contact has changed it, else 0."""
+
+    @kernel
+    def after(self, i: int, substeps: float) -> tuple[Vec3, Vec3]:
+        """The velocity and the spin without contact."""
+        velocity = self.velocity[i] + substeps * self.gain[i]
+        return velocity, self.spin[i] + substeps * self.spin_gain[i]
 
 
 class Substeps(Record):
@@ -66,7 +72,7 @@ class Substeps(Record):
         self, system: System, items: Items, sweeps: Sweeps, batches: Batches, dt: float
     ) -> None:
         self.system, self.items, self.sweeps, self.batches = system, items, sweeps, batches
-        self.flights = Flights(system.bodies.count)
+        self.flights = Flights(system.bodies.count + 1)
         self.jointed = bool(system.bodies.jointed.any())
         self.nominal = dt / SUBSTEPS
 
@@ -78,68 +84,74 @@ class Substeps(Record):
         """The changes of the smooth step's mean velocity and of its last."""
         batches, count = self.batches, max(1, math.ceil(h / self.nominal - 1e-6))
         part = h / count
-        self.start(q, v, q1, v1, count)
-        batches.pack(self.items)
-        batches.prepare(part, self.nominal)
+        self.start(q, v, q1, v1, 1.0 / count)
+        batches.prepare(self.items, part, self.nominal)
         others = self.sweeps.list_others(self.items, part)
-        batches.warm_start()
+        batches.sweep(0.0)
         if others:
             self.sweeps.warm_start()
         mark = self.mark()
         for substep in range(count):
             if self.jointed and substep == 0:
-                self.respond_exactly(q, False)
-            batches.sweep(part)
+                self.respond_exactly(q, 1.0, False)
+            batches.sweep(1.0 / part)
             if others:
                 self.sweeps.sweep_others(part)
             if self.jointed:
-                self.respond_exactly(q, True)
-            self.drift(part, 1.0 if substep + 1 < count else 0.0)
+                self.respond_exactly(q, substep + 1.0, True)
+            again = 1.0 if substep + 1 < count else 0.0
+            in_lanes(self._drift, 0, batches.movers.count, part, again)
             self.release(mark)
         batches.keep_forces(part, self.nominal, h)
         if others:
             self.sweeps.keep_forces(part, self.nominal)
-        return self.changes(q, q1, h)
+        return self.changes(q, q1, h, float(count))
 
     @kernel
-    def start(self, q: Floats, v: Floats, q1: Floats, v1: Floats, count: int) -> None:
-        bodies, flights = self.system.bodies, self.flights
+    def start(self, q: Floats, v: Floats, q1: Floats, v1: Floats, share: float) -> None:
+        bodies = self.system.bodies
         self.system.move(q1, v1)
-        for i in each(0, bodies.count):
-            flights.gain[i], flights.spin_gain[i] = bodies.velocity[i], bodies.spin[i]
+        in_lanes(self._note_end, 0, bodies.count)
         self.system.move(q, v)
-        for i in each(0, bodies.count):
-            flights.gain[i] = (flights.gain[i] - bodies.velocity[i]) / count
-            flights.spin_gain[i] = (flights.spin_gain[i] - bodies.spin[i]) / count
-            flights.last_velocity[i], flights.last_spin[i] = bodies.velocity[i], bodies.spin[i]
-            flights.velocity[i] = bodies.velocity[i] = bodies.velocity[i] + flights.gain[i]
-            flights.spin[i] = bodies.spin[i] = bodies.spin[i] + flights.spin_gain[i]
-            flights.impulse[i], flights.moment[i] = ZERO, ZERO
-            flights.touched[i] = 0
+        in_lanes(self._take_off, 0, bodies.count, share)
+        for i in each(0, bodies.count if self.jointed else 0):
+            self.flights.impulse[i], self.flights.moment[i] = ZERO, ZERO
         self.batches.movers.prepare(bodies, self.sweeps.lines.mobility)
 
     @kernel
-    def drift(self, h: float, again: float) -> None:
-        """Move the bodies; and with `again` 1, start the next substep as this one went.
+    def _note_end(self, i: int) -> None:
+        bodies = self.system.bodies
+        self.flights.gain[i], self.flights.spin_gain[i] = bodies.velocity[i], bodies.spin[i]
+
+    @kernel
+    def _take_off(self, i: int, share: float) -> None:
+        bodies, flights = self.system.bodies, self.flights
+        velocity, spin = bodies.velocity[i], bodies.spin[i]
+        gain, spin_gain = (
+            (flights.gain[i] - velocity) * share,
+            (flights.spin_gain[i] - spin) * share,
+        )
+        flights.velocity[i], flights.spin[i] = velocity, spin
+        flights.last_velocity[i], flights.last_spin[i] = velocity, spin
+        flights.gain[i], flights.spin_gain[i] = gain, spin_gain
+        bodies.velocity[i], bodies.spin[i] = velocity + gain, spin + spin_gain
+
+    @kernel
+    def _drift(self, i: int, h: float, again: float) -> None:
+        """Move a body; and with `again` 1, start the next substep as this one went.
 
         The same forces and impulses give the same change of velocity, so that is its warm start.
         """
         movers, flights = self.batches.movers, self.flights
-        for i in each(0, movers.count):
-            velocity, spin = movers.velocity[i], movers.spin[i]
-            movers.shift[i], movers.turn[i] = (
-                movers.shift[i] + h * velocity,
-                movers.turn[i] + h * spin,
-            )
-            movers.velocity[i] = velocity + again * (velocity - flights.last_velocity[i])
-            movers.spin[i] = spin + again * (spin - flights.last_spin[i])
-            flights.last_velocity[i], flights.last_spin[i] = velocity, spin
-            flights.velocity[i] = flights.velocity[i] + again * flights.gain[i]
-            flights.spin[i] = flights.spin[i] + again * flights.spin_gain[i]
+        velocity, spin = movers.velocity[i], movers.spin[i]
+        movers.shift[i], movers.turn[i] = movers.shift[i] + h * velocity, movers.turn[i] + h * spin
+        movers.velocity[i] = velocity + again * (velocity - flights.last_velocity[i])
+        movers.spin[i] = spin + again * (spin - flights.last_spin[i])
+        flights.last_velocity[i], flights.last_spin[i] = velocity, spin
 
     @slot
     @kernel
-    def respond_exactly(self, q: Floats, ends_substep: bool) -> None:
+    def respond_exactly(self, q: Floats, substeps: float, ends_substep: bool) -> None:
         bodies, flights, movers = self.system.bodies, self.flights, self.batches.movers
         lines = self.sweeps.lines
         lines.load(lines.impulse[0 : lines.count])
@@ -151,44 +163,50 @@ class Substeps(Record):
                 flights.impulse[i], flights.moment[i] = bodies.force[i], bodies.torque[i]
         self.system.move(q, self.system.respond(q))
         for i in each(0, bodies.count):
-            movers.velocity[i] = flights.velocity[i] + bodies.velocity[i]
-            movers.spin[i] = flights.spin[i] + bodies.spin[i]
+            velocity, spin = flights.after(i, substeps)
+            movers.velocity[i], movers.spin[i] = (
+                velocity + bodies.velocity[i],
+                spin + bodies.spin[i],
+            )
+
+    @kernel
+    def gained(self, i: int, substeps: float) -> tuple[Vec3, Vec3]:
+        """What contact has added to a body's velocity and spin."""
+        velocity, spin = self.flights.after(i, substeps)
+        return self.batches.movers.velocity[i] - velocity, self.batches.movers.spin[i] - spin
 
     @kernel
     def load_momentum(self, i: int, velocity: Vec3, spin: Vec3) -> None:
         """Put in `bodies` the impulse that would give body i alone these velocities."""
         bodies = self.system.bodies
-        touched = where(
-            self.flights.touched[bodies.mechanism[i] * (bodies.mechanism[i] > 0)] > 0, 1.0, 0.0
-        )
+        touched = self.flights.touched[bodies.mechanism[i] + 1]
         own = times(bodies.inertia[i], transposed_times(bodies.rotation[i], spin))
         bodies.force[i] = velocity * (touched * bodies.mass[i])
         bodies.torque[i] = (bodies.rotation[i] @ own) * touched
 
+    @kernel
+    def _load_mean(self, i: int, per_second: float) -> None:
+        bodies, movers = self.system.bodies, self.batches.movers
+        shift, turn = movers.shift[i] - bodies.velocity[i], movers.turn[i] - bodies.spin[i]
+        self.load_momentum(i, shift * per_second, turn * per_second)
+
+    @kernel
+    def _load_last(self, i: int, substeps: float) -> None:
+        faster, turning = self.gained(i, substeps)
+        self.load_momentum(i, faster, turning)
+
     @slot
     @kernel
-    def changes(self, q: Floats, q1: Floats, h: float) -> tuple[Floats, Floats]:
+    def changes(self, q: Floats, q1: Floats, h: float, substeps: float) -> tuple[Floats, Floats]:
         """A mechanism that took no impulse keeps the smooth step, and so its full order."""
-        system, bodies, flights, movers = (
-            self.system,
-            self.system.bodies,
-            self.flights,
-            self.batches.movers,
-        )
+        system, bodies, touched = self.system, self.system.bodies, self.flights.touched
+        touched[0 : len(touched)] = 0.0
         for i in range(bodies.count):
-            faster, turning = (
-                movers.velocity[i] - flights.velocity[i],
-                movers.spin[i] - flights.spin[i],
-            )
+            faster, turning = self.gained(i, substeps)
             if bodies.mechanism[i] >= 0 and dot(faster, faster) + dot(turning, turning) > _ROUNDING:
-                flights.touched[bodies.mechanism[i]] = 1
+                touched[bodies.mechanism[i] + 1] = 1.0
         system.move(q, system.difference(q, q1))
-        for i in each(0, bodies.count):
-            shift, turn = movers.shift[i] - bodies.velocity[i], movers.turn[i] - bodies.spin[i]
-            self.load_momentum(i, shift / h, turn / h)
+        in_lanes(self._load_mean, 0, bodies.count, 1.0 / h)
         mean = system.respond(q)
-        for i in each(0, bodies.count):
-            self.load_momentum(
-                i, movers.velocity[i] - flights.velocity[i], movers.spin[i] - flights.spin[i]
-            )
+        in_lanes(self._load_last, 0, bodies.count, substeps)
         return mean, system.respond(q)

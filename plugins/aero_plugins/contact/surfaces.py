@@ -125,8 +125,12 @@ class Mixer(Record):
         key = min(first, second) * self.kinds + max(first, second)
         if self.keys[self.place_of(key)] != key:
             self.learn(key)
-        place = self.place_of(key)
-        row: int = self.rows[place]
+        return self.known(first, second)
+
+    @kernel
+    def known(self, first: int, second: int) -> int:
+        """The same, for materials that have been mixed."""
+        row: int = self.rows[self.place_of(min(first, second) * self.kinds + max(first, second))]
         return row
 
 
@@ -153,6 +157,8 @@ class Skins(Table):
     world_belt: Vec3s
     any_grain: bool
     any_belt: bool
+    all_act: bool
+    """Whether every pair that is found is a contact, with a known surface and nothing to report."""
 
     def __init__(self, colliders: Sequence[Collider], model: Model) -> None:
         super().__init__(len(colliders))
@@ -181,6 +187,10 @@ class Skins(Table):
             if shape.material.friction_ratio != 1 or any(shape.material.surface_velocity):
                 self._add_directions(i, colliders[i], shape.material)
         self.mixer = Mixer(list(kinds), model)
+        mixed = self.mixer.surfaces
+        usual = self.solid.all() and self.pushes.all() and mixed.touches[: mixed.count].all()
+        reports = self.triggers.any() or self.calls_back.any()
+        self.all_act = bool(usual and not reports and len(kinds) <= _MIXED_AT_ONCE)
 
     def _add_directions(self, i: int, collider: Collider, material: Material) -> None:
         if material.friction_ratio != 1 and any(material.friction_axis):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 
 from aero_core.kernels import ZERO, Record, dot, kernel, slot
-from aero_plugins.contact.batches import Batches, Movers
+from aero_plugins.contact.batches import Batches
 from aero_plugins.contact.contact_lines import ContactLines
 from aero_plugins.contact.exact import smoothed
 from aero_plugins.contact.islands import Items
 from aero_plugins.contact.lines import DISC, DISC_SECOND, SINGLE, Lines
+from aero_plugins.contact.movers import Movers
 from aero_plugins.contact.stops import UPPER, Stops, closing_allowed
 
 _UNDER_RELAXATION = 0.7
@@ -40,7 +41,7 @@ class Sweeps(Record):
             if items.item[k] < 0:
                 self.stops.add_line(lines, -1 - items.item[k], 0.0, h)
         for k in range(self.batches.count if tracker.resists_turning() else 0):
-            i = self.batches.contact[k]
+            i = self.batches.packing.contact[k]
             normal = lines.add(k, SINGLE, -1, math.inf, 0.0)
             self.contact_lines.add_turning(i, normal)
             self.contact_lines.spread(normal, 0.0, ZERO, h * contacts.torque[i], False)
@@ -120,6 +121,6 @@ class Sweeps(Record):
                 stops.effort[-1 - source] = smoothed(effort, lines.impulse[line], h, 10.0 * nominal)
                 stops.mobility[-1 - source] = 0.1 / lines.step[line]
             elif lines.normal[line] < 0:
-                i = self.batches.contact[source]
+                i = self.batches.packing.contact[source]
                 _, torque = self.contact_lines.gathered(line)
                 contacts.torque[i] += (torque - h * contacts.torque[i]) / max(h, nominal)

@@ -10,7 +10,6 @@ import numpy as np
 from aero_core import PluginError
 from aero_core.kernels import (
     TINY,
-    ZERO,
     Floats,
     Record,
     Vec3,
@@ -18,8 +17,8 @@ from aero_core.kernels import (
     cross,
     dot,
     each,
+    in_lanes,
     kernel,
-    largest,
     max_abs,
     maximum,
     minimum,
@@ -30,6 +29,7 @@ from aero_core.kernels import (
 )
 from aero_core.plugin import Bodies, Collider, Collision, ContactPoints, Meeting, Model, Surface
 from aero_plugins.contact.contacts import TOUCH, Contacts, Touches
+from aero_plugins.contact.matching import Matching, pair_end
 from aero_plugins.contact.surfaces import Skins, Surfaces
 
 NEAR = 1e-6
@@ -45,6 +45,7 @@ class Tracker(Record):
     skins: Skins
     surfaces: Surfaces
     found: ContactPoints
+    matching: Matching
     tables: list[Contacts]
     touches: Touches
     current: int
@@ -66,6 +67,7 @@ class Tracker(Record):
         self.surfaces = self.skins.mixer.surfaces
         room = 64 + 6 * len(colliders)
         self.found = ContactPoints(capacity=room)
+        self.matching = Matching(self.bodies, self.skins, self.found)
         self.tables = [Contacts(capacity=room), Contacts(capacity=room)]
         self.current, self.jumped, self.colliders = 0, False, colliders
         self.touches = Touches(len(colliders))
@@ -92,55 +94,64 @@ class Tracker(Record):
     @kernel
     def set_margins(self, h: float) -> None:
         """For a step of h from the velocities in `bodies`."""
-        skins, fall = self.skins, norm(self.bodies.gravity) * h * h
-        for i in each(0, skins.count):
-            movable = self.bodies.mechanism[skins.body[i]] >= 0
-            room = _ROOM * minimum(skins.size[i], 1.0) + fall
-            self.margin[i] = 1.25 * h * self.travel(i) + where(movable, room, TOUCH)
+        in_lanes(self._set_margin, 0, self.skins.count, h, norm(self.bodies.gravity) * h * h)
+
+    @kernel
+    def _set_margin(self, i: int, h: float, fall: float) -> None:
+        movable = self.bodies.mechanism[self.skins.body[i]] >= 0
+        room = _ROOM * minimum(self.skins.size[i], 1.0) + fall
+        self.margin[i] = 1.25 * h * self.travel(i) + where(movable, room, TOUCH)
+
+    @kernel
+    def _excess(self, i: int) -> float:
+        margin: float = self.margin[i]
+        return self.travel(i) - margin
 
     @slot
     @kernel
     def margins_hold(self) -> bool:
         """Whether the displacements, given as velocities in `bodies`, are within the margins."""
-        excess = 0.0
+        if in_lanes(self._excess, 0, self.skins.count) == 0.0:
+            return True
         for i in each(0, self.skins.count):
-            excess = max(excess, largest(self.travel(i) - self.margin[i]))
-        if excess > 0.0:
-            for i in each(0, self.skins.count):
-                self.margin[i] = maximum(self.margin[i], 1.25 * self.travel(i))
-        return excess == 0.0
+            self.margin[i] = maximum(self.margin[i], 1.25 * self.travel(i))
+        return False
 
     @slot
     @kernel
     def probe(self, margin: Floats) -> None:
         """Fill the other table with the contacts at the poses in `bodies`."""
         new, found, skins = self.other(), self.found, self.skins
-        new.count = 0
+        new.count = found.count = 0
         if skins.count > 0:
             self.collision.detect(self.bodies, margin, found)
         new.reserve(found.count)
-        start, older = 0, 0
-        while start < found.count:
-            first, second, stop = found.first[start], found.second[start], start + 1
-            while (
-                stop < found.count and found.first[stop] == first and found.second[stop] == second
-            ):
-                stop += 1
-            surface, begun = self.surface_of(start, stop), new.count
-            if surface >= 0:
-                self.take(start, stop, surface)
-                older = self.match(begun, older)
-            if skins.triggers[first] + skins.triggers[second] > 0:
-                self.note_touch(start, stop, begun)
-            start = stop
+        if not skins.all_act:
+            self.admit()
+        self.matching.fill(self.now(), new, self.jumped)
+        for i in range(0 if skins.all_act else new.count):
+            first, second = new.first[i], new.second[i]
+            if new.pressed[i] > 0 and skins.triggers[first] + skins.triggers[second] > 0:
+                self.touches.add(first, second)
 
     @slot
     @kernel
-    def note_touch(self, start: int, stop: int, begun: int) -> None:
-        new, found = self.other(), self.found
-        for k in range(start, stop):
-            if found.gap[k] <= NEAR or (begun < new.count and new.pressed[begun + k - start] > 0):
-                self.touches.add(found.first[k], found.second[k])
+    def admit(self) -> None:
+        """Keep in `found` the pairs that act, with their surfaces in the other table."""
+        found, skins, start, kept = self.found, self.skins, 0, 0
+        while start < found.count:
+            first, second, stop = found.first[start], found.second[start], pair_end(found, start)
+            surface = self.surface_of(start, stop)
+            for k in range(start, stop):
+                if found.gap[k] <= NEAR and skins.triggers[first] + skins.triggers[second] > 0:
+                    self.touches.add(first, second)
+                if surface >= 0:
+                    found.first[kept], found.second[kept] = first, second
+                    found.point[kept], found.normal[kept] = found.point[k], found.normal[k]
+                    found.gap[kept], self.other().surface[kept] = found.gap[k], surface
+                    kept += 1
+            start = stop
+        found.count = kept
 
     @kernel
     def detect(self) -> None:
@@ -183,94 +194,6 @@ class Tracker(Record):
                 )
         kinds = self.skins.material
         return mixer.surface_of(int(kinds[found.first[k]]), int(kinds[found.second[k]]))
-
-    @kernel
-    def take(self, start: int, stop: int, surface: int) -> None:
-        """Append one pair's points."""
-        new, found, skins = self.other(), self.found, self.skins
-        first, second = found.first[start], found.second[start]
-        a, b = skins.body[first], skins.body[second]
-        for k in range(start, stop):
-            i = new.count
-            new.count += 1
-            new.first[i], new.second[i], new.body_a[i], new.body_b[i] = first, second, a, b
-            new.surface[i], new.normal[i], new.gap[i] = surface, found.normal[k], found.gap[k]
-            # Each body is pushed at its own surface, so that a ball rolls on its true radius.
-            half = 0.5 * found.gap[k] * found.normal[k]
-            new.lever_a[i] = found.point[k] - half - self.bodies.position[a]
-            new.lever_b[i] = found.point[k] + half - self.bodies.position[b]
-            new.older[i], new.force[i], new.sliding[i], new.incoming[i] = -1, 0.0, 0, 0
-            new.friction[i], new.torque[i], new.slip[i] = ZERO, ZERO, ZERO
-            new.lead[i], new.lead_friction[i], new.lead_torque[i] = 0.0, ZERO, ZERO
-            new.sliding_speed[i], new.held[i] = 0.0, 0.0
-            new.pressed[i], new.forgiven[i] = 0, min(found.gap[k], 0.0)
-
-    @kernel
-    def match(self, start: int, older: int) -> int:
-        """Give the old points of the last pair to new ones. Returns the next old row."""
-        old, new, count = self.now(), self.other(), self.skins.count
-        key = new.first[start] * count + new.second[start]
-        while older < old.count and old.first[older] * count + old.second[older] < key:
-            older += 1
-        stop = older
-        while stop < old.count and old.first[stop] * count + old.second[stop] == key:
-            stop += 1
-        widest = -math.inf
-        unmoved = stop - older == new.count - start and self.are_unmoved(older, start)
-        for loaded in range(1, 0 if unmoved else -1, -1):  # Those that carry a load choose first.
-            for k in range(older, stop):
-                if unmoved or int(old.pressed[k] > 0 or old.force[k] > 0.0) == loaded:
-                    i = start + k - older if unmoved else self.nearest(k, start)
-                    if i >= 0:
-                        self.inherit(i, k)
-                        widest = max(widest, new.gap[i]) if old.pressed[k] > 0 else widest
-        for i in range(start, new.count):  # Close points can swap, so a pair closes by its gaps.
-            new.pressed[i] = new.gap[i] <= widest
-        return stop
-
-    @kernel
-    def are_unmoved(self, older: int, start: int) -> bool:
-        """Whether the new points are the old ones in turn, as they are in whatever is at rest."""
-        old, new = self.now(), self.other()
-        near = (1e-3 * self.smaller_size(new, start)) ** 2
-        for i in range(start, new.count):
-            k = older + i - start
-            moved = new.lever_a[i] - old.lever_a[k]
-            if dot(moved, moved) > near or dot(new.normal[i], old.normal[k]) < 0.9:
-                return False
-        return True
-
-    @kernel
-    def nearest(self, older: int, start: int) -> int:
-        """The nearest new point that faces the same way and has no predecessor yet, or -1."""
-        old, new, size = self.now(), self.other(), self.skins.size
-        size_a, size_b = size[old.first[older]], size[old.second[older]]
-        # Points move least on the smaller shape.
-        levers = new.lever_a if size_a < size_b else new.lever_b
-        was = old.lever_a[older] if size_a < size_b else old.lever_b[older]
-        best, least = -1, 0.25 * min(size_a, size_b) ** 2
-        for i in range(start, new.count):
-            distance = dot(levers[i] - was, levers[i] - was)
-            if (
-                distance <= least
-                and new.older[i] < 0
-                and dot(new.normal[i], old.normal[older]) > 0.9
-            ):
-                best, least = i, distance
-        return best
-
-    @kernel
-    def inherit(self, i: int, older: int) -> None:
-        old, new = self.now(), self.other()
-        new.older[i], new.force[i] = older, old.force[older]
-        new.friction[i], new.torque[i] = old.friction[older], old.torque[older]
-        new.slip[i], new.sliding[i] = old.slip[older], old.sliding[older]
-        new.sliding_speed[i], new.held[i] = old.sliding_speed[older], old.held[older]
-        if old.pressed[older] > 0:
-            new.lead[i], new.lead_friction[i] = old.lead[older], old.lead_friction[older]
-            new.lead_torque[i] = old.lead_torque[older]
-        jump = min(new.gap[i], 0.0) - min(old.gap[older], 0.0) if self.jumped else 0.0
-        new.forgiven[i] = old.forgiven[older] + min(jump, 0.0)
 
     @kernel
     def smaller_size(self, contacts: Contacts, i: int) -> float:

@@ -43,8 +43,8 @@ def element(builder: Any, kind: ArrayType, array: Any, index: Any) -> Words:
     return Words(builder, builder.extract_value(array, 0), start, "float" if floating else "int")
 
 
-def arena_word(builder: Any, arena: Any, word: int) -> Words:
-    return Words(builder, arena, word, "arena")
+def arena_word(builder: Any, arena: Any, word: int, region: str = "arena") -> Words:
+    return Words(builder, arena, word, region)
 
 
 def allocate(builder: Any, arena: Any, length: Any) -> Any:
@@ -63,7 +63,7 @@ def allocate(builder: Any, arena: Any, length: Any) -> Any:
     return pack(builder, ARRAY, [builder.gep(base, [start]), length, arena])
 
 
-def _common_length(builder: Any, arrays: list[Any]) -> Any:
+def common_length(builder: Any, arrays: list[Any]) -> Any:
     length = builder.extract_value(arrays[0], 1)
     for other in arrays[1:]:
         differ = builder.icmp_signed("!=", length, builder.extract_value(other, 1))
@@ -82,7 +82,7 @@ def _operands(builder: Any, values: Any, index: Any) -> list[Symbol]:
 def fill(builder: Any, function: Callable[..., Any], values: Any, into: Any = None) -> Any:
     """`function` of arrays and numbers, element by element, in `into` or in a new array."""
     arrays = [value for value in (*values, into) if value is not None and value.type == ARRAY]
-    length = _common_length(builder, arrays)
+    length = common_length(builder, arrays)
     if into is None:
         into = allocate(builder, builder.extract_value(arrays[0], 2), length)
     with cgutils.for_range(builder, length) as loop:
@@ -91,10 +91,11 @@ def fill(builder: Any, function: Callable[..., Any], values: Any, into: Any = No
     return into
 
 
-def fold(builder: Any, step: Callable[..., Any], start: Any, arrays: Any) -> Any:
-    """`state = step(state, *elements)` over the arrays."""
+def fold(builder: Any, step: Callable[..., Any], start: Any, arrays: Any, span: Any = None) -> Any:
+    """`state = step(state, *elements)` over the arrays, or over a `span` of them."""
+    first, last = span or (None, common_length(builder, list(arrays)))
     state = cgutils.alloca_once_value(builder, start)
-    with cgutils.for_range(builder, _common_length(builder, list(arrays))) as loop:
+    with cgutils.for_range(builder, last, first) as loop:
         elements = [symbol.value for symbol in _operands(builder, arrays, loop.index)]
         builder.store(step(builder.load(state), *elements), state)
     return builder.load(state)

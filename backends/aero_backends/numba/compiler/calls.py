@@ -18,6 +18,7 @@ from numba.core.typing import signature, templates
 from numba.extending import lower_getattr_generic, lower_setattr_generic, typeof_impl
 
 from aero_backends.numba.compiler.kinds import (
+    DOUBLE,
     ENTRY,
     FLOATS,
     STATUS,
@@ -32,7 +33,8 @@ from aero_backends.numba.compiler.kinds import (
     numba_type,
     return_on_failure,
 )
-from aero_backends.numba.compiler.lanes import emit_loop
+from aero_backends.numba.compiler.lanes import emit_lanes
+from aero_backends.numba.compiler.loops import emit_shared
 from aero_backends.numba.compiler.primitives import COPY, PRIMITIVES
 from aero_backends.numba.compiler.tracing import formula_type
 from aero_backends.numba.layout import (
@@ -46,7 +48,7 @@ from aero_backends.numba.layout import (
     owner_of,
     signature_of,
 )
-from aero_core.kernels import in_lanes, mark_of
+from aero_core.kernels import in_lanes, in_threads, mark_of
 
 
 class Unlinked(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -144,47 +146,100 @@ def _checked(name: str, typer: Typer) -> Typer:
     return check
 
 
-_functions: dict[Any, Function] = {}
-"""The kernel behind each of our function types."""
+_methods: dict[Any, tuple[Function, type]] = {}
+"""The kernel and its class behind the type of each method that is called directly."""
+_LANES_CHUNK = 512
 
 
-def _lanes_signature(body: Any, record: Any, *_: Any) -> Any:
-    return signature(types.none, body, record, types.int64, types.int64, types.float64)
+def _loop_signature(result: Any, bounds: int) -> Typer:
+    def typer(body: Any, *given: Any) -> Any:
+        if body not in _methods:
+            raise NotCompilable("the body of a loop must be a kernel method that is no slot")
+        arguments = numba_signature(signature_of(*_methods[body])).args[2:]
+        return signature(result, body, *[types.int64] * bounds, *arguments)
+
+    return typer
+
+
+def _loop_arguments(sig: Any, values: Any, bounds: int) -> list[tuple[Any, Any]]:
+    rest = zip(sig.args[1 + bounds :], values[1 + bounds :], strict=True)
+    return [(sig.args[0].this, values[0]), *rest]
 
 
 def _lower_lanes(context: Any, builder: Any, sig: Any, values: Any) -> Any:
-    emit_loop(context, builder, _functions[sig.args[0]], sig.args[1].record, values[1:])
+    arguments = _loop_arguments(sig, values, 2)
+    kinds = [kind for kind, _ in arguments]
+    loop = functools.partial(emit_lanes, context, _methods[sig.args[0]][0], kinds)
+    span = values[1], values[2]
+    most = emit_shared(context, builder, loop, arguments, span, _LANES_CHUNK)
+    return builder.bitcast(most, DOUBLE)
+
+
+def _refuse_in_threads(task: Lowered) -> None:
+    """The arena and the calls into Python belong to one thread."""
+    for source in task.library.sources:
+        if '!"arena"' in source or '!"frame"' in source:
+            name = task.descriptor.qualname
+            raise NotCompilable(f"in_threads reaches {name}, which uses a slot or a new array")
+    for callee in dict.fromkeys(task.library.callees):
+        _refuse_in_threads(callee)
+
+
+def _lower_threads(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+    task, own = lowered(*_methods[sig.args[0]]), signature_of(*_methods[sig.args[0]])
+    _refuse_in_threads(task)
+    context.active_code_library.callees.append(task)
+
+    def loop(builder: Any, given: list[Any], start: Any, stop: Any) -> Any:
+        with cgutils.for_range(builder, stop, start) as turn:
+            arguments = [given[0], turn.index, *given[1:]]
+            status, _ = context.call_internal_no_propagate(
+                builder, task.descriptor, numba_signature(own), arguments
+            )
+            with builder.if_then(status.is_error, likely=False):
+                builder.ret(builder.zext(status.code, WORD))
+        return WORD(0)
+
+    arguments = _loop_arguments(sig, values, 1)
+    status = emit_shared(context, builder, loop, arguments, (WORD(0), values[1]), 1)
+    return_on_failure(builder, builder.trunc(status, STATUS))
     return context.get_dummy_value()
+
+
+_LOOPS: dict[Any, tuple[Typer, Lowering]] = {
+    in_lanes: (_loop_signature(types.float64, 2), _lower_lanes),
+    in_threads: (_loop_signature(types.none, 1), _lower_threads),
+}
 
 
 @functools.cache
 def _function_type(function: Function) -> Any:
     if mark_of(function) == "formula":
         return formula_type(function)
-    primitives = PRIMITIVES | {in_lanes: (_lanes_signature, _lower_lanes)}
-    typer, lowering = primitives.get(function) or _direct_call(function, None)
+    typer, lowering = (PRIMITIVES | _LOOPS).get(function) or _direct_call(function, None)
     name = function.__name__
-    kind = types.Function(callable_template(name, _checked(name, typer), lowering))
-    _functions[kind] = function
-    return kind
+    return types.Function(callable_template(name, _checked(name, typer), lowering))
 
 
 @functools.cache
 def _method_type(receiver: Any, name: str) -> Any:
+    direct = None
     if receiver == FLOATS:
         typer, lowering = COPY
     elif name in layout_of(receiver.record).slots:
         typer, lowering = _slot_call(layout_of(receiver.record).slots[name])
     else:
-        method = getattr(receiver.record, name)
-        owner = owner_of(receiver.record, name)
-        typer, lowering = PRIMITIVES.get(method) or _direct_call(method, owner)
+        direct = getattr(receiver.record, name), owner_of(receiver.record, name)
+        typer, lowering = PRIMITIVES.get(direct[0]) or _direct_call(*direct)
 
     def bound(*given: Any) -> Any:
         sig = _checked(name, typer)(receiver, *given)
         return signature(sig.return_type, *sig.args[1:], recvr=receiver)
 
-    return types.BoundFunction(callable_template(name, bound, lowering), receiver)
+    kind = types.BoundFunction(callable_template(name, bound, lowering), receiver)
+    if direct:
+        _methods[kind] = direct
+    return kind
 
 
 class RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]

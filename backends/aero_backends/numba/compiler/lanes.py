@@ -1,4 +1,4 @@
-"""`in_lanes`, compiled: the loop's body is run once on symbols that stand for eight turns each."""
+"""The loop of `in_lanes`: its body is run once on symbols that stand for several turns each."""
 
 from __future__ import annotations
 
@@ -6,31 +6,74 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import attrs
+import llvmlite.binding as llvm
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, types
 
-from aero_backends.numba.compiler.kinds import DOUBLE, POINTER, WORD, Words, numba_type
-from aero_backends.numba.compiler.tracing import Symbol, machine_value, spread
-from aero_backends.numba.layout import ELEMENTS, VALUE_WIDTHS, NotCompilable, is_record, layout_of
+from aero_backends.numba.compiler.kinds import (
+    DOUBLE,
+    POINTER,
+    WORD,
+    ArrayType,
+    RecordType,
+    Words,
+    numba_type,
+)
+from aero_backends.numba.compiler.tracing import Symbol, machine_value, spread, symbolic
+from aero_backends.numba.layout import VALUE_WIDTHS, NotCompilable, layout_of
+from aero_core.kernels import maximum
 
-_LANES = 8
+_LANES = 8 if llvm.get_host_cpu_features().get("avx512f") else 4
+"""One register's worth. With more, a long body spills."""
+_AHEAD = 64
+"""How many elements before their use those of a run are fetched."""
+_larger: Callable[[Any, Any], Any] = maximum
 _INDEX = ir.IntType(32)
 
 
-@attrs.frozen
-class Run:
-    """Consecutive indices."""
+def _vector(builder: Any, values: list[Any]) -> Any:
+    whole = ir.VectorType(values[0].type, len(values))(ir.Undefined)
+    for lane, value in enumerate(values):
+        whole = builder.insert_element(whole, value, _INDEX(lane))
+    return whole
 
-    start: Any
-    count: int
+
+def _comparison(sign: str) -> Any:
+    def compare(self: Integers, other: Integers | int) -> Symbol:
+        truths = [self.builder.icmp_signed(sign, a, b) for a, b in self.paired(other)]
+        return Symbol(
+            self.builder, _vector(self.builder, truths) if self.varies(other) else truths[0]
+        )
+
+    return compare
 
 
-@attrs.frozen
-class Picks:
-    """Any indices, one for each lane."""
+class Integers:
+    """An integer for each lane, or one for all. A `run` is consecutive."""
 
-    indices: list[Any]
+    def __init__(self, builder: Any, values: list[Any], run: bool = False) -> None:
+        self.builder, self.values, self.run = builder, values, run
+
+    def varies(self, other: Integers | int) -> bool:
+        return len(self.paired(other)) > 1
+
+    def paired(self, other: Integers | int) -> list[tuple[Any, Any]]:
+        mine, others = self.values, other.values if isinstance(other, Integers) else [WORD(other)]
+        lanes = max(len(mine), len(others))
+        return [(mine[k % len(mine)], others[k % len(others)]) for k in range(lanes)]
+
+    def __add__(self, other: Integers | int) -> Integers:
+        varying = [x for x in (self, other) if isinstance(x, Integers) and len(x.values) > 1]
+        sums = [self.builder.add(a, b) for a, b in self.paired(other)]
+        return Integers(self.builder, sums, len(varying) == 1 and varying[0].run)
+
+    def __mul__(self, other: Integers | int | Symbol) -> Integers:
+        products = [self.builder.mul(a, b) for a, b in self.paired(_whole(other))]
+        return Integers(self.builder, products)
+
+    __radd__, __rmul__ = __add__, __mul__
+    __lt__, __le__, __gt__, __ge__, __eq__ = map(_comparison, ("<", "<=", ">", ">=", "=="))
+    __ne__ = _comparison("!=")
 
 
 def _shuffled(builder: Any, a: Any, b: Any, order: Sequence[int]) -> Any:
@@ -76,48 +119,94 @@ class Array:
         picks = (range(k, rows.type.count, width) for k in range(width))
         return [Symbol(self.builder, _shuffled(self.builder, rows, rows, pick)) for pick in picks]
 
-    def __getitem__(self, index: Run | Picks) -> Any:
-        if self.element is int and isinstance(index, Run):
-            words = self._words(index.start)
-            return Picks([words.load(WORD) for _ in range(index.count)])
-        if isinstance(index, Run):
-            rows = self._words(index.start).load(ir.VectorType(DOUBLE, index.count * self.width))
+    def _prefetch(self, index: Integers) -> None:
+        """A body follows more arrays at once than the processor's own prefetcher can."""
+        if not index.run or len(index.values) == 1:
+            return
+        builder, flags = self.builder, [_INDEX(0), _INDEX(3), _INDEX(1)]  # Read, keep, data.
+        for line in range(0, len(index.values) * self.width, 8):
+            address = self._words(index.values[0], _AHEAD * self.width + line).address
+            kind = ir.FunctionType(ir.VoidType(), [address.type, *[_INDEX] * 3])
+            prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(prefetch, [address, *flags])
+
+    def _is_block(self, index: Integers) -> bool:
+        """Whether to move all lanes' elements at once. Wide ones would take too many shuffles."""
+        return index.run and self.width <= 3
+
+    def __getitem__(self, index: Integers) -> Any:
+        builder, places = self.builder, index.values
+        self._prefetch(index)
+        if self.element is int:
+            return Integers(builder, [self._words(i).load(WORD) for i in places])
+        if len(places) == 1:
+            words = self._words(places[0])
+            parts = [Symbol(builder, words.load(DOUBLE)) for _ in range(self.width)]
+        elif self._is_block(index):
+            rows = self._words(places[0]).load(ir.VectorType(DOUBLE, len(places) * self.width))
             parts = self._columns(rows, self.width)
-        elif self.element is int:
-            return Picks([self._words(i).load(WORD) for i in index.indices])
         else:
             parts = []
             for at, size in self._pieces():
-                pieces = [
-                    self._words(i, at).load(ir.VectorType(DOUBLE, size)) for i in index.indices
-                ]
-                parts += self._columns(_joined(self.builder, pieces), size)
+                pieces = [self._words(i, at).load(ir.VectorType(DOUBLE, size)) for i in places]
+                parts += self._columns(_joined(builder, pieces), size)
         return parts[0] if self.element is float else self.element.from_parts(parts)
 
-    def __setitem__(self, index: Run | Picks, value: Any) -> None:
-        builder, lanes = self.builder, index.count if isinstance(index, Run) else len(index.indices)
-        parts = [value] if self.element is float else value.parts()
-        columns = [spread(builder, machine_value(part), lanes) for part in parts]
-        if isinstance(index, Run):
-            self._words(index.start).store(_interleaved(builder, columns))
+    def __setitem__(self, index: Integers, value: Any) -> None:
+        builder, places = self.builder, index.values
+        self._prefetch(index)
+        if self.element is int:
+            for place, number in index.paired(_whole(value)):
+                self._words(place).store(number)
+            return
+        parts = [
+            machine_value(part) for part in ([value] if self.element is float else value.parts())
+        ]
+        if len(places) == 1:
+            words = self._words(places[0])
+            for part in parts:
+                words.store(part)
+            return
+        columns = [spread(builder, part, len(places)) for part in parts]
+        if self._is_block(index):
+            self._words(places[0]).store(_interleaved(builder, columns))
             return
         for at, size in self._pieces():
             rows = _interleaved(builder, columns[at : at + size])
-            for lane, i in enumerate(index.indices):
+            for lane, i in enumerate(places):
                 piece = _shuffled(builder, rows, rows, range(lane * size, (lane + 1) * size))
                 self._words(i, at).store(piece)
+
+
+def _whole(value: Symbol | Integers | int) -> Integers | int:
+    """A truth value counts as 0 or 1."""
+    if not isinstance(value, Symbol):
+        return value
+    truths = _lanes_of(value.builder, value.value)
+    return Integers(value.builder, [value.builder.zext(truth, WORD) for truth in truths])
+
+
+def _lanes_of(builder: Any, value: Any) -> list[Any]:
+    if not isinstance(value.type, ir.VectorType):
+        return [value]
+    return [builder.extract_element(value, _INDEX(lane)) for lane in range(value.type.count)]
+
+
+def _traced(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """What stands for a value of that type in a body."""
+    if isinstance(kind, RecordType):
+        return Proxy(context, builder, kind.record, value)
+    if isinstance(kind, ArrayType):
+        return Array(builder, builder.extract_value(value, 0), kind.element)
+    return Integers(builder, [value]) if kind == types.int64 else symbolic(builder, kind, value)
 
 
 class Proxy:
     """A record. Its methods run in Python, on symbols."""
 
     def __init__(self, context: Any, builder: Any, record: type, address: Any) -> None:
-        self._context, self._builder, self._record, self._address = (
-            context,
-            builder,
-            record,
-            address,
-        )
+        self._context, self._builder = context, builder
+        self._record, self._address = record, address
 
     def __getattr__(self, name: str) -> Any:
         layout = layout_of(self._record)
@@ -126,23 +215,37 @@ class Proxy:
         if name not in layout.fields:
             return functools.partial(getattr(self._record, name), self)
         field = layout.fields[name]
-        if is_record(field.hint):
-            address = Words(self._builder, self._address, field.word, "field").load(POINTER)
-            return Proxy(self._context, self._builder, field.hint, address)
-        if field.hint in ELEMENTS:
-            data = Words(self._builder, self._address, field.word, "reference").load(POINTER)
-            return Array(self._builder, data, ELEMENTS[field.hint])
-        words = Words(self._builder, self._address, field.word, "field")
-        return Symbol(self._builder, words.read(self._context, numba_type(field.hint), None))
+        kind = numba_type(field.hint)
+        region = "reference" if isinstance(kind, ArrayType) else "field"
+        words = Words(self._builder, self._address, field.word, region)
+        value = words.read(self._context, kind, POINTER(None))
+        return _traced(self._context, self._builder, kind, value)
 
 
-def emit_loop(
-    context: Any, builder: Any, body: Callable[..., None], record: type, values: Sequence[Any]
-) -> None:
-    """Whole sets of lanes, and then what is left one by one."""
-    address, start, stop, argument = values
-    proxy = Proxy(context, builder, record, address)
+def emit_lanes(
+    context: Any,
+    body: Callable[..., Any],
+    kinds: Sequence[Any],
+    builder: Any,
+    values: list[Any],
+    start: Any,
+    stop: Any,
+) -> Any:
+    """Whole sets of lanes, and then what is left one by one. Returns the largest result's bits."""
+    record, *arguments = (
+        _traced(context, builder, *pair) for pair in zip(kinds, values, strict=True)
+    )
     middle = builder.sub(stop, builder.and_(builder.sub(stop, start), WORD(_LANES - 1)))
+    stop = builder.select(builder.icmp_signed(">", stop, start), stop, middle)
+    most: Any = 0.0
     for first, last, lanes in ((start, middle, _LANES), (middle, stop, 1)):
+        zero = DOUBLE(0.0) if lanes == 1 else spread(builder, DOUBLE(0.0), lanes)
+        so_far = cgutils.alloca_once_value(builder, zero)
         with cgutils.for_range_slice(builder, first, last, WORD(lanes)) as (index, _):
-            body(proxy, Run(index, lanes), Symbol(builder, argument))
+            turns = Integers(builder, [builder.add(index, WORD(k)) for k in range(lanes)], True)
+            if (result := body(record, turns, *arguments)) is not None:
+                larger = _larger(Symbol(builder, builder.load(so_far)), result)
+                builder.store(machine_value(larger), so_far)
+        for lane in _lanes_of(builder, builder.load(so_far)):
+            most = _larger(most, Symbol(builder, lane))
+    return builder.bitcast(machine_value(most), WORD)

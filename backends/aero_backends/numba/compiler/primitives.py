@@ -22,6 +22,7 @@ from aero_backends.numba.compiler.kinds import (
     pack,
     unpack,
 )
+from aero_backends.numba.compiler.loops import emit_shared
 from aero_backends.numba.compiler.tracing import concrete, symbolic
 from aero_backends.numba.layout import ARENA_USED, VALUE_WIDTHS
 from aero_core import kernels
@@ -68,16 +69,29 @@ def _max_abs(context: Any, builder: Any, sig: Any, values: Any) -> Any:
     return builder.select(builder.fcmp_unordered("uno", size, size), DOUBLE(math.inf), size)
 
 
-def _same(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+def _differ(builder: Any, values: Any, start: Any, stop: Any) -> Any:
     def step(differ: Any, a: Any, b: Any) -> Any:
         return builder.or_(differ, builder.zext(builder.fcmp_unordered("!=", a, b), WORD))
 
-    return builder.icmp_signed("==", arrays.fold(builder, step, WORD(0), values), WORD(0))
+    return arrays.fold(builder, step, WORD(0), values, (start, stop))
+
+
+def _same(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+    """Caches ask it of whole states many times a step, so the threads share it."""
+    arguments, span = (
+        [(FLOATS, v) for v in values],
+        (WORD(0), arrays.common_length(builder, values)),
+    )
+    differ = emit_shared(context, builder, _differ, arguments, span, 4096)
+    return builder.icmp_signed("==", differ, WORD(0))
+
+
+def _blank(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+    return arrays.allocate(builder, arena_of(builder, values[0]), values[1])
 
 
 def _zeros(context: Any, builder: Any, sig: Any, values: Any) -> Any:
-    blank = arrays.allocate(builder, arena_of(builder, values[0]), values[1])
-    return arrays.fill(builder, lambda: 0.0, [], blank)
+    return arrays.fill(builder, lambda: 0.0, [], _blank(context, builder, sig, values))
 
 
 def _mark(context: Any, builder: Any, sig: Any, values: Any) -> Any:
@@ -112,6 +126,7 @@ PRIMITIVES: dict[Any, tuple[Typer, Lowering]] = {
     kernels.max_abs: (_fixed(types.float64, FLOATS), _max_abs),
     kernels.same: (_fixed(types.boolean, FLOATS, FLOATS), _same),
     Record.zeros: (_fixed(FLOATS, _RECORD, types.int64), _zeros),
+    Record.blank: (_fixed(FLOATS, _RECORD, types.int64), _blank),
     Record.mark: (_fixed(types.int64, _RECORD), _mark),
     Record.release: (_fixed(types.none, _RECORD, types.int64), _release),
 }

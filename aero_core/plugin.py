@@ -8,7 +8,7 @@ from aero_core.engine.forces import Change, ForceLaw
 from aero_core.engine.integrator import Integrator
 from aero_core.engine.joints import Equations, JointType, Move, Row
 from aero_core.engine.model import Model
-from aero_core.engine.rows import Rows, RowType, Sums
+from aero_core.engine.rows import Rows, RowType, Sums, Wrenches
 from aero_core.engine.runge_kutta import RungeKutta
 from aero_core.engine.system import Backend, System
 
@@ -38,4 +38,5 @@ __all__ = [
     "Sums",
     "Surface",
     "System",
+    "Wrenches",
 ]

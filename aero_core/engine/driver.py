@@ -7,7 +7,7 @@ import math
 from aero_core.engine.integrator import Integrator, StepControl
 from aero_core.engine.principal import Frames
 from aero_core.engine.system import System
-from aero_core.kernels import Floats, Numbers, Record, kernel, max_abs, slot
+from aero_core.kernels import TINY, Floats, Numbers, Record, kernel, max_abs, slot
 
 ARRIVED, PAUSED, DIVERGED, STALLED = range(4)
 """How `advance` ends."""
@@ -19,6 +19,8 @@ MAX_PARTS = 4096.0
 _RESERVE = 1.1
 _WHIP_RESERVE = 3.0
 """Divided steps are this many times shorter than the two frequencies need."""
+_CALM, _LONGEST_CALM = 0.5, 16.0
+"""With ω h at 1/n of its limit, an estimate lasts n times the first in steps, up to the second."""
 _FADING = 0.97
 _WHIP_FADING = 0.9995
 """For each step."""
@@ -58,6 +60,8 @@ class Driver(Record):
     """The fading maximum of the parts that a step needs, or 0 while steps are whole."""
     whip_peak: float = 0.0
     """The same for the spin of taut links alone, which fades far more slowly."""
+    calm: int = 0
+    """Steps until the parts are estimated again, where an estimate costs much beside a step."""
     refused: Floats
     """The velocities of the step that diverged."""
 
@@ -80,6 +84,7 @@ class Driver(Record):
             "longest",
             "peak",
             "whip_peak",
+            "calm",
             "axis_frequency",
         ),
         *("steps", "substeps", "subdivided", "rejected", "worst_gap"),
@@ -106,6 +111,8 @@ class Driver(Record):
 
     def accelerate(self) -> None:
         self.system.phase = self.t + self.slack()
+        if self.integrator.lumps and self.system.lumps:
+            self.system.lump(0.0)  # An error may have ended a step halfway.
         self.system.accelerate(self.t, self.q, self.v)
 
     @slot
@@ -167,12 +174,17 @@ class Driver(Record):
         Each change of the step shifts a symplectic method's energy, most where links spin fast.
         So once steps are divided, they keep a reserve and stay so for a while.
         """
+        self.calm = self.calm - 1 if self.memory.count > 0 else -1
+        if self.calm >= 0:
+            return 0.0
         omega, whipping = self.system.frequency(self.t, self.q, self.v)
         omega += self.axis_frequency
         scale = self.dt / self.integrator.stability
         if omega * scale > 1.0 or self.peak > 0.0:
             self.whip_peak = max(self.whip_peak, min(_WHIP_RESERVE * whipping * scale, MAX_PARTS))
             self.peak = max(self.peak, self.whip_peak, min(_RESERVE * omega * scale, MAX_PARTS))
+        elif self.integrator.lumps:
+            self.calm = int(min(_CALM / (omega * scale + TINY), _LONGEST_CALM)) - 1
         return float(math.ceil(self.peak))
 
     @kernel

@@ -104,6 +104,8 @@ class Engine:
         self.take_bodies()
         if driver.subdivides and not system.adaptive and integrator.stability < math.inf:
             free = np.array([spec.direction != "locked" for spec in model.assembly.specs], float)
+            if integrator.lumps:
+                free[system.lumped_axes()] = 0.0
             driver.axis_frequency = axis_frequency(system, driver.q, free)
 
     def _add_contact(self, collision: Any, by_integrator: bool) -> None:

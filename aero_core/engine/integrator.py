@@ -21,6 +21,8 @@ class Integrator(Record):
     """Whether a step ends with the joints shut, so that no drift control is needed."""
     handles_contact: bool = False
     """Whether it calls `system.constrain`, in place of having contact supplied around it."""
+    lumps: bool = False
+    """Whether it calls `system.lump` where it can, so that stiff joints need no short steps."""
     stability: float = 1.8
     """The largest ω h at which it may be run; infinite for an implicit method."""
     last_impulse: float = 0.0
@@ -46,7 +48,7 @@ class Integrator(Record):
         raise NotImplementedError
 
 
-_TRAITS = ("order", "error_order", "holds_joints", "handles_contact", "stability", "lead")
+_TRAITS = "order", "error_order", "holds_joints", "handles_contact", "lumps", "stability", "lead"
 
 
 class _PlainIntegrator(Integrator):

@@ -166,8 +166,12 @@ class Model:
         return None
 
     def _fitting_coordinates(self) -> str:
-        geared = any(axis.armature for joint in self.joints for axis in joint.axes)
-        return "joint" if geared or self._needs_joint_coordinates() else "maximal"
+        axes = [axis for joint in self.joints for axis in joint.axes]
+        geared = any(axis.armature for axis in axes)
+        lumped = any(axis.damping or axis.stiffness or axis.drive for axis in axes) and getattr(
+            self.registry.get("integrators", self.setting("integrator")), "lumps", False
+        )
+        return "joint" if geared or lumped or self._needs_joint_coordinates() else "maximal"
 
     def spanning_tree(self) -> list[Edge]:
         """Loops are cut where it does no harm: not at a massless link, nor at armature."""

@@ -77,6 +77,17 @@ class Rows(Table):
         add_at(bodies.torque, b, effort * self.angular_b[row])
 
 
+class Wrenches(Table):
+    """The terms of some rows of a Jacobian, in the form of `Rows`. `line` tells of which row."""
+
+    line: Ints
+    body_a: Ints
+    body_b: Ints
+    linear: Vec3s
+    angular_a: Vec3s
+    angular_b: Vec3s
+
+
 class RowType(Record):
     """The equations of one kind of row. An instance serves the rows from `start` to `stop`."""
 

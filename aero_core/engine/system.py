@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from aero_core.engine.axes import Axes
 from aero_core.engine.bodies import Bodies
 from aero_core.engine.contact import ContactModel
 from aero_core.engine.forces import ForceLaw
-from aero_core.engine.rows import Rows, Sums
+from aero_core.engine.rows import Rows, Sums, Wrenches
 from aero_core.kernels import Floats, Ints, Record, kernel, slot
 
 if TYPE_CHECKING:
@@ -52,6 +54,8 @@ class System(Record):
     """The integrator's `handles_contact`."""
     body_of: Ints
     """For each entry of v, the body that it moves first; the ground for a force law's state."""
+    unconstrained: Ints
+    """For each body, 1 if no constraint acts on its mechanism."""
     phase: float
     """A time inside the present step, which decides whether a timed force acts."""
     lead: float
@@ -164,6 +168,20 @@ class System(Record):
         raise NotImplementedError
 
     @slot
+    def lump(self, h: float) -> Floats:
+        """If `lumps`: make the joints' own dampers and springs implicit in a step of h.
+
+        Until it is called with h = 0, M then stands for M + θ h D + h² K / 4 in every
+        operator. θ goes from 1/2 for a weak damper to 1 for a stiff one. A drive counts if the
+        last `force` left it under its cap. Returns the diagonal of D.
+        """
+        raise NotImplementedError
+
+    def lumped_axes(self) -> Ints:
+        """The rows of `axes` that `lump` makes implicit."""
+        return np.zeros(0, dtype=np.int64)
+
+    @slot
     def constrain(self, q: Floats, v: Floats, free: Floats, h: float) -> Floats:
         """`hold(q, free)`, with the impulses of contacts and stops in a step h that began at v."""
         raise NotImplementedError
@@ -199,6 +217,14 @@ class System(Record):
         raise NotImplementedError
 
     @slot
+    def compliance(self, q: Floats, terms: Wrenches, lines: int) -> Floats:
+        """J M⁻¹ Jᵀ, row by row, for so many `lines` on bodies that are `unconstrained`.
+
+        Its cost depends on their mechanisms alone, where that of `respond` grows with the scene.
+        """
+        raise NotImplementedError
+
+    @slot
     def settle(self, q: Floats) -> None:
         """Take note that a step ended at q."""
         raise NotImplementedError
@@ -219,6 +245,11 @@ class System(Record):
     @slot
     def solve_dense(self, matrix: Floats, right: Floats) -> Floats:
         """x with A x = `right`, for a square A given row by row. Not finite if A is singular."""
+        raise NotImplementedError
+
+    @slot
+    def solve_dense_again(self, right: Floats) -> Floats:
+        """The same with the matrix of the call before."""
         raise NotImplementedError
 
     def coordinates_of_bodies(self) -> tuple[Floats, Floats]:

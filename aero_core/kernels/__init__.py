@@ -16,7 +16,7 @@ from aero_core.kernels.arrays import (
     same,
     total,
 )
-from aero_core.kernels.loops import in_lanes, in_threads
+from aero_core.kernels.loops import in_lanes, in_shared_lanes, in_threads
 from aero_core.kernels.marks import formula, kernel, mark_of, primitive, slot
 from aero_core.kernels.records import Numbers, Record, Table, columns_of, fields_of, storage_of
 from aero_core.kernels.scalars import (
@@ -93,6 +93,7 @@ __all__ = [
     "floor",
     "formula",
     "in_lanes",
+    "in_shared_lanes",
     "in_threads",
     "kernel",
     "largest",

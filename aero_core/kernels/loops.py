@@ -28,6 +28,14 @@ def in_lanes(body: Callable[..., float | None], start: int, stop: int, *argument
 
 
 @primitive
+def in_shared_lanes(
+    body: Callable[..., float | None], start: int, stop: int, *arguments: Any
+) -> float:
+    """`in_lanes` for a loop that grows with the scene: a long one is shared among threads."""
+    return in_lanes(body, start, stop, *arguments)
+
+
+@primitive
 def in_threads(task: Callable[..., None], count: int, *arguments: Any) -> None:
     """Run `task` for the indices under `count`, in any order or at once.
 

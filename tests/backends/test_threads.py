@@ -7,10 +7,10 @@ import threading
 import attrs
 import numpy as np
 import pytest
-from sample_scenes import ball, on_floor, pile, solid
 
 import aero_core as aero
-from aero_core.kernels import Floats, Record, in_lanes, in_threads, kernel, slot
+from aero_core.kernels import Floats, Record, in_shared_lanes, in_threads, kernel, slot
+from sample_scenes import ball, on_floor, pile, solid
 
 pytest.importorskip("numba")
 
@@ -108,7 +108,7 @@ class Squares(Record):
     @kernel
     def fill(self, given: Floats) -> float:
         in_threads(self.copy_hundred, len(given) // 100, given)
-        return in_lanes(self.square, 0, len(given))
+        return in_shared_lanes(self.square, 0, len(given))
 
     @kernel
     def copy_hundred(self, task: int, given: Floats) -> None:

@@ -25,6 +25,7 @@ from sample_scenes import (
     slope,
 )
 
+TIME_STEPPERS = ["moreau", "leapfrog"]
 each_integrator = pytest.mark.parametrize("name", ALL)
 in_both_coordinates = pytest.mark.parametrize("coordinates", COORDINATES)
 
@@ -112,7 +113,7 @@ def test_dry_friction_stops_a_slider_where_it_should(name, coordinates):
 @compiled_only
 @in_both_coordinates
 @pytest.mark.parametrize(
-    "name", ["verlet", "rk4", "rk45", "generalized-alpha", "midpoint", "rk8", "moreau"]
+    "name", ["verlet", "rk4", "rk45", "generalized-alpha", "midpoint", "rk8", "moreau", "leapfrog"]
 )
 def test_an_elastic_ball_keeps_its_apex(name, coordinates):
     elastic = aero.Material(restitution=1.0)
@@ -124,7 +125,7 @@ def test_an_elastic_ball_keeps_its_apex(name, coordinates):
 
 
 @compiled_only
-@pytest.mark.parametrize("name", [name for name in ORDERS if name != "moreau"])
+@pytest.mark.parametrize("name", [name for name in ORDERS if name not in TIME_STEPPERS])
 def test_a_ball_sinks_into_compliant_ground_as_far_as_under_any_method(name):
     def depth(integrator):
         scene = on_floor(ball("ball", position=(0, 0, 0.1)))
@@ -136,14 +137,16 @@ def test_a_ball_sinks_into_compliant_ground_as_far_as_under_any_method(name):
     assert abs(force[2]) == pytest.approx(G, rel=1e-3)
 
 
-def test_moreau_refuses_compliant_contact():
-    with pytest.raises(aero.SetupError, match=r"moreau.*compliant"):
-        aero.Simulation(on_floor(ball("ball")), integrator="moreau", contact="compliant")
+@pytest.mark.parametrize("name", TIME_STEPPERS)
+def test_a_time_stepper_refuses_compliant_contact(name):
+    with pytest.raises(aero.SetupError, match=rf"{name}.*compliant"):
+        aero.Simulation(on_floor(ball("ball")), integrator=name, contact="compliant")
 
 
 @compiled_only
-def test_moreau_holds_a_large_island():
-    run = aero.Simulation(pyramid(8), integrator="moreau").run(0.3, 0.3)
+@pytest.mark.parametrize("name", TIME_STEPPERS)
+def test_a_time_stepper_holds_a_large_island(name):
+    run = aero.Simulation(pyramid(8), integrator=name).run(0.3, 0.3)
     assert run.position[-1] == pytest.approx(run.position[0], abs=1e-3)
 
 

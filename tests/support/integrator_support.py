@@ -17,6 +17,7 @@ ORDERS = {
     "moreau": 1,
     "midpoint": 2,
     "verlet": 2,
+    "leapfrog": 2,
     "generalized-alpha": 2,
     "rk4": 4,
     "rk45": 5,

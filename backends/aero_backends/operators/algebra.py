@@ -14,6 +14,12 @@ REGULARISATION = 1e-9
 """δ: the share of its diagonal that is added to a matrix whose rows may be redundant."""
 
 
+@kernel
+def padded(length: int) -> int:
+    """The length of a row that vector units take whole."""
+    return (length + 3) & -4
+
+
 class Dense(Record):
     """Solves with a square matrix, through numpy unless a backend has its own way."""
 
@@ -28,6 +34,12 @@ class Dense(Record):
             return np.asarray(np.linalg.solve(self._matrix, right), dtype=float)
         except np.linalg.LinAlgError:
             return np.full(len(right), np.nan)
+
+    @slot
+    def gram(self, rows: Floats, weights: Floats, size: int) -> Floats:
+        """Yᵀ diag(weights) Y, for Y with `size` columns in rows that are `padded`."""
+        y = rows.reshape(len(weights), padded(size))[:, :size]
+        return np.ravel(y.T @ (weights[:, None] * y))
 
 
 class Multipliers(Record):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from aero_backends.operators.compliance import Compliance
 from aero_backends.operators.tree import Tree
 from aero_core.kernels import (
     IDENTITY,
@@ -28,6 +29,7 @@ from aero_core.kernels import (
     transposed_times,
     turned_diagonal,
 )
+from aero_core.plugin import Wrenches
 
 _NO_INERTIA = 1e-13
 """A freedom with less than this share of its link's inertia has none, and is not accelerated."""
@@ -37,6 +39,12 @@ _NO_INERTIA = 1e-13
 def _crossed(d: Vec3, m: Mat3) -> Mat3:
     """[d]× m."""
     return Mat3(cross(d, m.x), cross(d, m.y), cross(d, m.z))
+
+
+@formula
+def _symmetric(m: Mat3) -> Mat3:
+    """From the lower triangle, so that compiled code need not work out the rest."""
+    return Mat3(m.x, Vec3(m.x.y, m.y.y, m.y.z), Vec3(m.x.z, m.y.z, m.z.z))
 
 
 @formula
@@ -54,6 +62,9 @@ class Articulated(Record):
     inverse: Floats
     """For each freedom: I S / D, and 1 / D, where D = Sᵀ I S + armature."""
     armature: Floats
+    damping: Floats
+    """c: a damper's rate times h. It turns D into D + c/2 + c² / (2 c + 4 D), with which a lone
+    freedom's speed falls in a step to 1 / (1 + z + z²/2), for z = c / D."""
     linear: Vec3s
     angular: Vec3s
     """For each body, scratch for `solve`."""
@@ -65,6 +76,7 @@ class Articulated(Record):
         self.a, self.b, self.c = (Mat3s.zeros(bodies) for _ in range(3))
         self.force, self.torque = Vec3s.zeros(freedoms), Vec3s.zeros(freedoms)
         self.inverse, self.armature = np.zeros(freedoms), tree.freedoms.armature.copy()
+        self.damping = np.zeros(freedoms)
         self.linear, self.angular = Vec3s.zeros(bodies), Vec3s.zeros(bodies)
 
     @slot
@@ -76,29 +88,29 @@ class Articulated(Record):
             self.b[body], self.c[body] = Mat3(ZERO, ZERO, ZERO), IDENTITY * bodies.mass[body]
         for link in range(links.count - 1, -1, -1):
             inner, body, d = links.inner[link], links.outer[link], links.offset[link]
-            a, b, c = self.a[body], self.b[body], self.c[body]
+            a, b, c = _symmetric(self.a[body]), self.b[body], _symmetric(self.c[body])
             turning, sliding = _trace(a), _trace(c)
             for at in range(links.last_freedom[link] - 1, links.first_freedom[link] - 1, -1):
                 linear, angular = freedoms.linear[at], freedoms.angular[at]
                 torque, force = a @ angular + b @ linear, transposed_times(b, angular) + c @ linear
                 inertia = dot(angular, torque) + dot(linear, force) + float(self.armature[at])
                 whole = turning * dot(angular, angular) + sliding * dot(linear, linear)
-                yields = freedoms.driven[at] > 0 and inertia > _NO_INERTIA * whole
-                inverse = 1.0 / inertia if yields else 0.0
+                added = inertia + float(self.damping[at])
+                yields = freedoms.driven[at] > 0 and added > _NO_INERTIA * whole
+                inverse = (added + inertia) / (added * added + inertia * inertia) if yields else 0.0
                 self.inverse[at], self.force[at], self.torque[at] = (
                     inverse,
                     force * inverse,
                     torque * inverse,
                 )
-                a -= outer(torque, torque * inverse)
+                a = _symmetric(a - outer(torque, torque * inverse))
                 b -= outer(torque, force * inverse)
-                c -= outer(force, force * inverse)
+                c = _symmetric(c - outer(force, force * inverse))
             shifted = b + _crossed(d, c)
-            self.a[inner] += (
-                a + transpose(_crossed(d, transpose(b))) + _crossed(d, transpose(shifted))
-            )
+            a += transpose(_crossed(d, transpose(b))) + _crossed(d, transpose(shifted))
+            self.a[inner] = _symmetric(self.a[inner] + a)
             self.b[inner] += shifted
-            self.c[inner] += c
+            self.c[inner] = _symmetric(self.c[inner] + c)
         self.placings = bodies.placings
 
     @slot
@@ -136,3 +148,23 @@ class Articulated(Record):
                 )
             self.linear[body], self.angular[body] = linear, angular
         return x
+
+    @slot
+    @kernel
+    def add_factors(self, terms: Wrenches, factors: Compliance) -> None:
+        """The inward pass of `solve` for each term, along the paths of its two bodies alone."""
+        links, freedoms, link_of = self.tree.links, self.tree.freedoms, self.tree.link_of
+        for k in range(terms.count):
+            link, force, torque = link_of[terms.body_b[k]], terms.linear[k], terms.angular_b[k]
+            other, other_force, other_torque = link_of[terms.body_a[k]], -force, terms.angular_a[k]
+            while max(link, other) >= 0:
+                if other > link:  # The outer goes first, until the paths meet.
+                    link, other, force, other_force = other, link, other_force, force
+                    torque, other_torque = other_torque, torque
+                elif other == link:
+                    other, force, torque = -1, force + other_force, torque + other_torque
+                for at in range(links.last_freedom[link] - 1, links.first_freedom[link] - 1, -1):
+                    left = dot(freedoms.linear[at], force) + dot(freedoms.angular[at], torque)
+                    factors.add(at, self.inverse[at], terms.line[k], left)
+                    force, torque = force - left * self.force[at], torque - left * self.torque[at]
+                link, torque = link_of[links.inner[link]], torque + cross(links.offset[link], force)

@@ -22,6 +22,7 @@ from aero_backends.operators.turning import (
 from aero_core.kernels import (
     Floats,
     Quats,
+    Vec3,
     Vec3s,
     as_quats,
     as_vec3s,
@@ -29,7 +30,7 @@ from aero_core.kernels import (
     cross,
     dot,
     each,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     matrix_of,
     rotate,
@@ -37,7 +38,7 @@ from aero_core.kernels import (
     transposed_times,
     where,
 )
-from aero_core.plugin import Model
+from aero_core.plugin import Model, Wrenches
 
 
 class MaximalSystem(Solving):
@@ -75,7 +76,7 @@ class MaximalSystem(Solving):
     @kernel
     def set_poses(self, q: Floats) -> None:
         n = self.bodies.count
-        in_lanes(self._set_pose, 0, n, as_vec3s(q[0 : 3 * n]), as_quats(q[3 * n : 7 * n]))
+        in_shared_lanes(self._set_pose, 0, n, as_vec3s(q[0 : 3 * n]), as_quats(q[3 * n : 7 * n]))
 
     @kernel
     def _set_pose(self, i: int, positions: Vec3s, orientations: Quats) -> None:
@@ -85,7 +86,7 @@ class MaximalSystem(Solving):
 
     @kernel
     def set_twists(self, v: Floats) -> None:
-        in_lanes(self._set_twist, 0, self.bodies.count, as_vec3s(v[0 : self.first_state]))
+        in_shared_lanes(self._set_twist, 0, self.bodies.count, as_vec3s(v[0 : self.first_state]))
 
     @kernel
     def _set_twist(self, i: int, parts: Vec3s) -> None:
@@ -96,7 +97,7 @@ class MaximalSystem(Solving):
     def gather(self) -> Floats:
         f = self.blank(self.size)
         f[self.first_state : self.size] = 0.0
-        in_lanes(self._gather, 0, self.bodies.count, as_vec3s(f[0 : self.first_state]))
+        in_shared_lanes(self._gather, 0, self.bodies.count, as_vec3s(f[0 : self.first_state]))
         return f
 
     @kernel
@@ -119,7 +120,7 @@ class MaximalSystem(Solving):
     @kernel
     def solve_mass(self, q: Floats, f: Floats) -> Floats:
         scaled = self.blank(self.size)
-        in_lanes(self._divide_by_mass, 0, self.size, f, scaled)
+        in_shared_lanes(self._divide_by_mass, 0, self.size, f, scaled)
         return scaled
 
     @kernel
@@ -132,7 +133,10 @@ class MaximalSystem(Solving):
         moved = self.blank(7 * n)
         before, after = as_quats(q[3 * n : 7 * n]), as_quats(moved[3 * n : 7 * n])
         steps, start, end = as_vec3s(step[0 : 6 * n]), as_vec3s(q[0 : 3 * n]), moved[0 : 3 * n]
-        if in_lanes(self._retract, 0, n, start, before, steps, as_vec3s(end), after) >= SERIES:
+        if (
+            in_shared_lanes(self._retract, 0, n, start, before, steps, as_vec3s(end), after)
+            >= SERIES
+        ):
             for i in each(0, n):
                 turn = steps[n + i]
                 after[i] = where(dot(turn, turn) < SERIES, after[i], turned(before[i], turn))
@@ -152,7 +156,10 @@ class MaximalSystem(Solving):
         step[6 * n : self.size] = 0.0
         before, after = as_quats(q[3 * n : 7 * n]), as_quats(q1[3 * n : 7 * n])
         steps, start, end = as_vec3s(step[0 : 6 * n]), as_vec3s(q[0 : 3 * n]), q1[0 : 3 * n]
-        if in_lanes(self._subtract, 0, n, start, before, steps, as_vec3s(end), after) >= SERIES:
+        if (
+            in_shared_lanes(self._subtract, 0, n, start, before, steps, as_vec3s(end), after)
+            >= SERIES
+        ):
             for i in each(0, n):
                 turn = steps[n + i]
                 exact = turn_between(before[i], after[i])
@@ -195,6 +202,25 @@ class MaximalSystem(Solving):
         change = self.jacobian.transposed(multipliers)
         change *= self.jacobian.inverse_mass
         return change
+
+    @kernel
+    def compliance(self, q: Floats, terms: Wrenches, lines: int) -> Floats:
+        self.place(q)
+        self.factors.begin(lines)
+        for k in range(terms.count):
+            self.add_factors(terms.body_a[k], terms.line[k], -terms.linear[k], terms.angular_a[k])
+            self.add_factors(terms.body_b[k], terms.line[k], terms.linear[k], terms.angular_b[k])
+        return self.factors.matrix()
+
+    @kernel
+    def add_factors(self, body: int, line: int, force: Vec3, torque: Vec3) -> None:
+        """M is diagonal, so Y is Jᵀ itself."""
+        bodies = self.bodies
+        torque = transposed_times(bodies.rotation[body], torque)
+        for part in range(6 if bodies.mechanism[body] >= 0 else 0):
+            at = 3 * body + (part if part < 3 else 3 * bodies.count + part - 3)
+            value = force[part] if part < 3 else torque[part - 3]
+            self.factors.add(at, self.jacobian.inverse_mass[at], line, value)
 
     @kernel
     def add_tension(self, t: float, q: Floats, v: Floats) -> None:

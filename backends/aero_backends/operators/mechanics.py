@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from aero_backends.operators.algebra import Dense, Multipliers
+from aero_backends.operators.compliance import Compliance
 from aero_backends.operators.krylov import Operator
 from aero_backends.operators.tautness import Tautness
 from aero_core.kernels import (
@@ -14,7 +15,7 @@ from aero_core.kernels import (
     Floats,
     dot,
     each,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     matrix_of,
     max_abs,
@@ -37,6 +38,7 @@ class Mechanics(System):
     loose: list[RowType]
     direct: Multipliers
     dense: Dense
+    factors: Compliance
     tautness: Tautness
     loops: Operator
     iterative: bool
@@ -55,6 +57,7 @@ class Mechanics(System):
     factored: Floats
     measured: bool
     linearised: bool
+    axes_placing: int
     open_gaps: Floats
 
     def __init__(self, model: Model, q_size: int, v_size: int, dense: Dense) -> None:
@@ -69,6 +72,10 @@ class Mechanics(System):
         self.uses_velocity |= self.size > v_size
         self.body_of = np.full(self.size, model.ground)
         self.dense, self.contact = dense, ContactModel()
+        self.factors = Compliance(self.size, dense)
+        mechanism, held = self.bodies.mechanism, self.constraints.row
+        bound = mechanism[np.append(self.rows.body_a[held], self.rows.body_b[held])]
+        self.unconstrained = 1 - np.isin(mechanism, bound[bound >= 0]).astype(np.int64)
         self.tautness = Tautness(model)
         self.iterative = model.setting("solver") == "cg"
         self.in_loop = model.loop_closers() * 1.0
@@ -83,7 +90,7 @@ class Mechanics(System):
         self.tension = np.zeros(self.constraints.size)
         self.placed, self.factored = np.full(q_size, np.nan), np.full(q_size, np.nan)
         self.measured = self.linearised = self.skips_derivable = self.failed = False
-        self.evaluations = 0
+        self.evaluations, self.axes_placing = 0, -1
 
     def measure_bodies(self) -> None:
         for i in each(0, self.bodies.count):
@@ -136,6 +143,12 @@ class Mechanics(System):
 
     @slot
     @kernel
+    def measure_rows(self, kind: RowType, q: Floats) -> None:
+        self.place(q)
+        kind.measure(self.rows, self.bodies)
+
+    @slot
+    @kernel
     def hidden_energy(self, v: Floats) -> float:
         """Kinetic energy that is in no body."""
         return 0.0
@@ -145,7 +158,7 @@ class Mechanics(System):
     @kernel
     def place(self, q: Floats) -> None:
         if not same(q, self.placed):
-            in_lanes(self._note_place, 0, len(q), q)
+            in_shared_lanes(self._note_place, 0, len(q), q)
             self.set_poses(q)
             self.measured = False
             self.linearised = False
@@ -185,9 +198,11 @@ class Mechanics(System):
     def linearise_axes(self, q: Floats) -> None:
         self.gaps(q)  # A locked coupling shares its rows with the axes.
         self.linearise(q)
-        for kind in range(len(self.loose)):
-            self.loose[kind].measure(self.rows, self.bodies)
-            self.loose[kind].linearise(self.rows, self.bodies)
+        if self.axes_placing != self.bodies.placings:
+            for kind in range(len(self.loose)):
+                self.measure_rows(self.loose[kind], q)
+                self.loose[kind].linearise(self.rows, self.bodies)
+            self.axes_placing = self.bodies.placings
 
     @kernel
     def curvature(self, q: Floats, v: Floats) -> Floats:
@@ -210,8 +225,7 @@ class Mechanics(System):
             binds = kind < len(self.binding)
             rows = self.binding[kind] if binds else self.loose[kind - len(self.binding)]
             if rows.winds:
-                self.place(q)
-                rows.measure(self.rows, self.bodies)
+                self.measure_rows(rows, q)
                 self.rows.last[rows.start : rows.stop] = self.rows.value[rows.start : rows.stop]
 
     # Forces.
@@ -238,7 +252,7 @@ class Mechanics(System):
         """Put the smooth forces in `bodies`, and set the rates of the laws' state."""
         bodies = self.bodies
         self.move(q, v)
-        in_lanes(self._weigh, 0, bodies.count)
+        in_shared_lanes(self._weigh, 0, bodies.count)
         at = self.first_state
         for k in range(len(self.laws)):
             law = self.laws[k]
@@ -415,4 +429,8 @@ class Mechanics(System):
     @kernel
     def solve_dense(self, matrix: Floats, right: Floats) -> Floats:
         self.dense.factor(matrix, len(right))
+        return self.dense.substitute(right)
+
+    @kernel
+    def solve_dense_again(self, right: Floats) -> Floats:
         return self.dense.substitute(right)

@@ -11,6 +11,7 @@ from aero_backends.operators.tree import BALL, SLIDE, Tree
 from aero_backends.operators.turning import turn_between, turn_rate, turned
 from aero_core.kernels import (
     Floats,
+    Ints,
     Quats,
     Vec3,
     Vec3s,
@@ -26,7 +27,7 @@ from aero_core.kernels import (
     times,
     transposed_times,
 )
-from aero_core.plugin import Model
+from aero_core.plugin import Model, RowType, Wrenches
 
 
 class LoopMultipliers(Multipliers):
@@ -58,6 +59,9 @@ class JointSystem(Solving):
     tree: Tree
     articulated: Articulated
     stiffened: Articulated
+    is_lumped: bool = False
+    number_of: Ints
+    """For each row: the entry of q that is its value, or -1."""
     net_force: Vec3s
     net_torque: Vec3s
     """What the last `gather_with_inertia` left to accelerate each body."""
@@ -74,6 +78,9 @@ class JointSystem(Solving):
         self.articulated, self.stiffened = Articulated(tree), Articulated(tree)
         self.lumps = self.constraints.size == 0 and self.size == self.first_state
         self.uses_velocity = True
+        self.number_of, sums = np.full(self.rows.count, -1), self.axes.sums
+        axis = tree.freedoms.axis[tree.number_freedom]
+        self.number_of[sums.row[sums.first_term[axis[axis >= 0]]]] = np.flatnonzero(axis >= 0)
         self.in_loop[:] = 1.0
         self.direct = LoopMultipliers(self.constraints.size, dense(), not self.iterative)
         self.net_force, self.net_torque = (Vec3s.zeros(model.bodies.count) for _ in range(2))
@@ -194,11 +201,52 @@ class JointSystem(Solving):
         return 0.5 * float((self.tree.freedoms.armature * speeds) @ speeds)
 
     @kernel
-    def solve_mass(self, q: Floats, f: Floats) -> Floats:
+    def measure_rows(self, kind: RowType, q: Floats) -> None:
+        """The angles of the tree's joints are in q, and need neither poses nor an arctangent."""
+        known = kind.winds
+        for row in range(kind.start, kind.stop):
+            known = known and self.number_of[row] >= 0
+        if known:
+            for row in each(kind.start, kind.stop):
+                self.rows.value[row] = q[self.number_of[row]]
+        else:
+            self.place(q)
+            kind.measure(self.rows, self.bodies)
+
+    @kernel
+    def inertias(self, q: Floats) -> Articulated:
         self.place(q)
-        if self.articulated.placings != self.bodies.placings:
-            self.articulated.factor()
-        return self.articulated.solve(f)
+        chosen = self.stiffened if self.is_lumped else self.articulated
+        if chosen.placings != self.bodies.placings:
+            chosen.factor()
+        return chosen
+
+    @kernel
+    def solve_mass(self, q: Floats, f: Floats) -> Floats:
+        return self.inertias(q).solve(f)
+
+    @kernel
+    def compliance(self, q: Floats, terms: Wrenches, lines: int) -> Floats:
+        self.factors.begin(lines)
+        self.inertias(q).add_factors(terms, self.factors)
+        return self.factors.matrix()
+
+    def lumped_axes(self) -> Ints:
+        axis = self.tree.freedoms.axis
+        return axis[(axis >= 0) & self.lumps]
+
+    @kernel
+    def lump(self, h: float) -> Floats:
+        freedoms, axes, damping = self.tree.freedoms, self.axes, self.zeros(self.size)
+        self.is_lumped, self.stiffened.placings = h > 0.0, -1
+        for at in range(self.size if h > 0.0 else 0):
+            axis, stiffness = freedoms.axis[at], 0.0
+            if axis >= 0:
+                damping[at] = axes.damping[axis] + axes.under_cap[axis] * axes.velocity_gain[axis]
+                stiffness = axes.stiffness[axis] + axes.under_cap[axis] * axes.position_gain[axis]
+            self.stiffened.armature[at] = freedoms.armature[at] + 0.25 * h * h * stiffness
+            self.stiffened.damping[at] = h * damping[at]
+        return damping
 
     @kernel
     def solve_lumped(self, q: Floats, c: float, k: float, free: Floats, fresh: bool) -> Floats:

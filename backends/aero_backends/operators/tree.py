@@ -77,6 +77,8 @@ class Freedoms(Table):
     damping: Floats
     stiffness: Floats
     """With the gains of a drive."""
+    axis: Ints
+    """Its row of `Axes`, or -1."""
     driven: Ints
     """0 if no force changes its speed."""
 
@@ -116,6 +118,8 @@ class Tree(Record):
     links: Links
     moves: Moves
     freedoms: Freedoms
+    link_of: Ints
+    """For each body; -1 for one that is fixed."""
     numbers: int
     """How many entries of q come before the quaternions. The last is spare, so q is never empty."""
     number_freedom: Ints
@@ -140,12 +144,18 @@ class Tree(Record):
         self.number_freedom, self.ball_freedom = moves.freedom[~is_ball], moves.freedom[is_ball]
         self.numbers = len(self.number_freedom) + 1
         self._fill_links(freedom)
+        self.link_of = np.full(model.bodies.count, -1)
+        self.link_of[self.links.outer] = np.arange(self.links.count)
         self.freedoms = Freedoms(int(freedom[-1]))
         for (plan, move), at in zip(listed, freedom.tolist(), strict=False):
             directions = ("rx", "ry", "rz") if move.kind == "ball" else (move.direction,)
             axes = () if plan.joint is None else model.joints[plan.joint].axes
+            rows = (
+                {} if plan.joint is None else model.assembly.axes_of[model.joints[plan.joint].name]
+            )
             for k, direction in enumerate(directions):
                 self.freedoms.driven[at + k] = model.members[plan.outer].motion == "dynamic"
+                self.freedoms.axis[at + k] = rows.get(direction, -1)
                 for axis in (axis for axis in axes if axis.direction == direction):
                     drive = axis.drive or Drive("position")
                     self.freedoms.armature[at + k] = axis.armature

@@ -1,7 +1,8 @@
 """Between MuJoCo's integrators and aero's.
 
 All of MuJoCo's but RK4 are implicit in damping, so models with them often have more of it than
-an explicit method can take at their step.
+an explicit method can take at their step. Its Euler is so in the joints' dampers alone, as
+`leapfrog` is.
 """
 
 from __future__ import annotations
@@ -10,13 +11,19 @@ from aero_core import Scene
 from aero_formats.mjcf.names import words
 
 KNOWN = ("Euler", "RK4", "implicit", "implicitfast")
-EQUIVALENTS = {"rk4": "RK4", "symplectic-euler": "Euler", "generalized-alpha": "implicitfast"}
+EQUIVALENTS = {
+    "rk4": "RK4",
+    "symplectic-euler": "Euler",
+    "leapfrog": "Euler",
+    "generalized-alpha": "implicitfast",
+}
 SOLVER_OPTIONS = words(
     "cone jacobian solver iterations tolerance impratio ls_iterations ls_tolerance "
     "noslip_iterations noslip_tolerance"
 )
 
 _DEFAULT_DT = 1e-3
+_MOST_LOOSE = 8
 
 
 def _is_damped(scene: Scene) -> bool:
@@ -25,10 +32,25 @@ def _is_damped(scene: Scene) -> bool:
     return any(axis.damping or axis.drive for axis in axes)
 
 
+def _is_a_few_trees(scene: Scene) -> bool:
+    """Whether it has no loop, no bounce, and too few loose parts to make a heap."""
+    moving = [body for body in scene.bodies if body.motion != "fixed"]
+    children = {joint.child for joint in scene.joints}
+    has_loops = len(children) < len(scene.joints) or any(
+        joint.type in ("distance", "rope") for joint in scene.joints
+    )
+    locked = any(coupling.value is not None for coupling in scene.couplings)
+    bounces = any(shape.material.restitution for body in scene.bodies for shape in body.shapes)
+    loose = sum(body.name not in children for body in moving)
+    return not (has_loops or locked or bounces) and loose <= _MOST_LOOSE
+
+
 def read(integrator: str, scene: Scene) -> str | None:
     if integrator == "RK4":
         return "rk4"
-    return "generalized-alpha" if _is_damped(scene) else None
+    if not _is_damped(scene):
+        return None
+    return "leapfrog" if integrator == "Euler" and _is_a_few_trees(scene) else "generalized-alpha"
 
 
 def written(scene: Scene) -> tuple[str, float]:

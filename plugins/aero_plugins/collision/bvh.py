@@ -13,7 +13,7 @@ from aero_core.kernels import (
     Vec3s,
     dot,
     formula,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     maximum,
     minimum,
@@ -80,7 +80,7 @@ class Bvh(Detector):
     @kernel
     def mark_stale(self, margin: Floats, reserve: float) -> bool:
         """Mark those with less than this share of their spare room left, or with far too much."""
-        return in_lanes(self._mark_if_stale, 0, self.shapes.count, margin, reserve) > 0.0
+        return in_shared_lanes(self._mark_if_stale, 0, self.shapes.count, margin, reserve) > 0.0
 
     @kernel
     def _mark_if_stale(self, k: int, margin: Floats, reserve: float) -> float:

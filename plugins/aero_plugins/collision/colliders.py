@@ -17,7 +17,7 @@ from aero_core.kernels import (
     Vec3s,
     dot,
     each,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     matrix_of,
     product,
@@ -146,7 +146,7 @@ class Colliders(Record):
     @slot
     @kernel
     def place(self, bodies: Bodies, margin: Floats) -> None:
-        in_lanes(self._place, 0, self.count, bodies, margin)
+        in_shared_lanes(self._place, 0, self.count, bodies, margin)
 
     @kernel
     def _place(self, k: int, bodies: Bodies, margin: Floats) -> None:

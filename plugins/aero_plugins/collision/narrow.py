@@ -13,7 +13,7 @@ from aero_core.kernels import (
     Table,
     Vec3,
     dot,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     norm,
     slot,
@@ -115,7 +115,7 @@ class NarrowPhase(Record):
     def collide(self, margin: Floats, found: ContactPoints) -> None:
         """Fill `found` from the sorted pairs. Pairs that are too far apart change nothing."""
         shapes, pairs, simple, count = self.shapes, self.pairs, 0, 0
-        in_lanes(self._sift, 0, pairs.count, margin)
+        in_shared_lanes(self._sift, 0, pairs.count, margin)
         found.reserve(pairs.count)
         for row in range(pairs.count):
             a, b = pairs.first[row], pairs.second[row]
@@ -131,7 +131,7 @@ class NarrowPhase(Record):
                 count = found.count
                 found.reserve(count + pairs.count - row)
         found.count = count
-        in_lanes(self._report_simple, 0, simple, found)
+        in_shared_lanes(self._report_simple, 0, simple, found)
 
     @kernel
     def _simple_point(self, a: int, b: int) -> tuple[Vec3, Vec3, float]:

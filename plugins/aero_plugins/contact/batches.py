@@ -14,6 +14,7 @@ from aero_core.kernels import (
     dot,
     each,
     in_lanes,
+    in_shared_lanes,
     in_threads,
     kernel,
     max_abs,
@@ -277,7 +278,7 @@ class Batches(Table):
     def keep_forces(self, h: float, nominal: float, elapsed: float) -> None:
         """A short substep moves the mean forces only in proportion."""
         share = 1.0 / max(h, nominal)
-        in_lanes(self._keep_force, 0, self.count, self.tracker.now(), h, share, elapsed)
+        in_shared_lanes(self._keep_force, 0, self.count, self.tracker.now(), h, share, elapsed)
 
     @kernel
     def _keep_force(self, k: int, contacts: Contacts, h: float, share: float, span: float) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from aero_core.kernels import ZERO, Floats, Ints, Record, Table, each, kernel, slot
-from aero_core.plugin import System
+from aero_core.plugin import System, Wrenches
 from aero_plugins.contact.lines import Lines
 from aero_plugins.contact.newton import Newton
 
@@ -16,7 +16,7 @@ class Spans(Table):
     start: Ints
     stop: Ints
     matrix: Ints
-    """Where an island's matrix starts."""
+    """Where an island's measured matrix starts, or -1 if the system can give it."""
 
     @kernel
     def add(self, start: int, stop: int) -> None:
@@ -24,6 +24,11 @@ class Spans(Table):
             self.reserve(self.count + 1)
             self.start[self.count], self.stop[self.count] = start, stop
             self.count += 1
+
+    @kernel
+    def measured_lines(self, island: int) -> int:
+        count: int = self.stop[island] - self.start[island] if self.matrix[island] >= 0 else 0
+        return count
 
 
 class Picks(Table):
@@ -36,8 +41,9 @@ class Picks(Table):
 class Direct(Record):
     """The warm start is checked first, at the cost of one response, and often it is enough.
 
-    For the islands where it is not, A = J M⁻¹ Jᵀ is measured on the lines that are live. Islands
-    do not affect each other, so one response of the system gives a column for each of them.
+    The islands where it is not need A = J M⁻¹ Jᵀ of the lines that are live. Where constraints or
+    one-way bodies take part, it is measured: islands do not affect each other, so one response of
+    the system gives a column for each of them.
     """
 
     system: System
@@ -45,12 +51,14 @@ class Direct(Record):
     islands: Spans
     unsolved: Spans
     picks: Picks
+    chosen: Wrenches
     newton: Newton
 
     def __init__(self, system: System, lines: Lines) -> None:
         self.system, self.lines, self.newton = system, lines, Newton(system)
         self.islands = Spans(capacity=system.bodies.count)
         self.unsolved = Spans(capacity=system.bodies.count)
+        self.chosen = Wrenches(capacity=256)
         self.picks = Picks(capacity=lines.capacity)
 
     @kernel
@@ -81,7 +89,7 @@ class Direct(Record):
         change = self.evaluate(q)
         for _ in range(_ROUNDS):
             size = self.pick(tolerance)
-            if size == 0:
+            if self.unsolved.count == 0:
                 break
             mark = self.mark()
             self.improve(q, size, 0.3 * tolerance)
@@ -91,7 +99,7 @@ class Direct(Record):
 
     @kernel
     def pick(self, tolerance: float) -> int:
-        """List the islands to solve, and their live lines. Returns their matrices' size in all.
+        """List the islands to solve, and their live lines. Returns the room for measuring.
 
         A line is live if it pushes, or may come to. An island is solved again only if that has
         left out a line that turns out to be needed.
@@ -116,9 +124,21 @@ class Direct(Record):
                     picks.count += 1
             if grown:
                 self.unsolved.add(begun, picks.count)
-                self.unsolved.matrix[self.unsolved.count - 1] = size
-                size += (picks.count - begun) * (picks.count - begun)
+                measured = self.needs_measuring(begun, picks.count)
+                self.unsolved.matrix[self.unsolved.count - 1] = size if measured else -1
+                size += (picks.count - begun) * (picks.count - begun) if measured else 0
         return size
+
+    @kernel
+    def needs_measuring(self, start: int, stop: int) -> bool:
+        lines, terms, system = self.lines, self.lines.terms, self.system
+        for pick in range(start, stop):
+            line = self.picks.line[pick]
+            for k in range(lines.first_term[line], lines.last_term[line]):
+                free = system.unconstrained[terms.body_a[k]] * system.unconstrained[terms.body_b[k]]
+                if free == 0 or terms.on_a[k] * terms.on_b[k] == 0.0:
+                    return True
+        return False
 
     @kernel
     def has_friction(self, normal: int, stop: int) -> bool:
@@ -135,14 +155,31 @@ class Direct(Record):
     def improve(self, q: Floats, size: int, tolerance: float) -> None:
         matrices, unsolved = self.zeros(size), self.unsolved
         column, mark = 0, self.mark()
-        while self.measure(q, column, matrices):
+        while size > 0 and self.measure(q, column, matrices):
             column += 1
             self.release(mark)
         for island in range(unsolved.count):
-            n, at = unsolved.stop[island] - unsolved.start[island], unsolved.matrix[island]
-            self.solve_island(unsolved.start[island], n, matrices[at : at + n * n], tolerance)
+            start, at = unsolved.start[island], unsolved.matrix[island]
+            n = unsolved.stop[island] - start
+            matrix = self.given_matrix(q, start, n) if at < 0 else matrices[at : at + n * n]
+            self.solve_island(start, n, matrix, tolerance)
             self.release(mark)
 
+    @kernel
+    def given_matrix(self, q: Floats, start: int, n: int) -> Floats:
+        lines, terms, chosen = self.lines, self.lines.terms, self.chosen
+        chosen.count = 0
+        for row in range(n):
+            line = self.picks.line[start + row]
+            for k in range(lines.first_term[line], lines.last_term[line]):
+                to = chosen.count
+                chosen.reserve(to + 1)
+                chosen.count, chosen.line[to], chosen.linear[to] = to + 1, row, terms.linear[k]
+                chosen.body_a[to], chosen.angular_a[to] = terms.body_a[k], terms.angular_a[k]
+                chosen.body_b[to], chosen.angular_b[to] = terms.body_b[k], terms.angular_b[k]
+        return self.system.compliance(q, chosen, n)
+
+    @slot
     @kernel
     def measure(self, q: Floats, column: int, matrices: Floats) -> bool:
         """Fill in that column of every island's matrix. False if none has so many."""
@@ -151,14 +188,14 @@ class Direct(Record):
             bodies.force[body] = ZERO
             bodies.torque[body] = ZERO
         for island in range(unsolved.count):
-            if unsolved.start[island] + column < unsolved.stop[island]:
+            if column < unsolved.measured_lines(island):
                 line, any_left = self.picks.line[unsolved.start[island] + column], True
                 for term in range(lines.first_term[line], lines.last_term[line]):
                     lines.terms.push(bodies, term, 1.0)
         if any_left:
             self.system.move(q, self.system.respond(q))
         for island in range(unsolved.count):
-            start, n = unsolved.start[island], unsolved.stop[island] - unsolved.start[island]
+            start, n = unsolved.start[island], unsolved.measured_lines(island)
             for row in range(n if column < n else 0):
                 rate = lines.rate_of(self.picks.line[start + row])
                 matrices[unsolved.matrix[island] + row * n + column] = rate
@@ -169,17 +206,15 @@ class Direct(Record):
         lines, newton = self.lines, self.newton
         newton.reserve(n)
         newton.count = n
-        p, b = self.zeros(n), self.zeros(n)
+        p, rates = self.blank(n), self.blank(n)
         for row in range(n):
             i = self.picks.line[start + row]
             newton.kind[row], newton.lower[row] = lines.kind[i], lines.lower[i]
             newton.upper[row], p[row] = lines.upper[i], lines.impulse[i]
             newton.normal[row] = -1 if lines.normal[i] < 0 else self.picks.place[lines.normal[i]]
-            lines.diagonal[i] = a[row * n + row]
+            rates[row], lines.diagonal[i] = lines.rate[i], a[row * n + row]
             # The floor keeps a line that the joints leave no freedom from taking any impulse.
             a[row * n + row] = max(a[row * n + row] + lines.softness[i], 1e-9 / lines.step[i])
-        for row in range(n):
-            b[row] = lines.rate[self.picks.line[start + row]] - a[row * n : (row + 1) * n] @ p
-        p = newton.solve(a, b, p, tolerance)
+        p = newton.solve(a, p, rates, tolerance)
         for row in range(n):
             lines.impulse[self.picks.line[start + row]] = p[row]

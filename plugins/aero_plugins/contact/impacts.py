@@ -15,7 +15,7 @@ from aero_core.kernels import (
     Vec3,
     dot,
     each,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     max_abs,
     norm,
@@ -87,7 +87,7 @@ class Impacts(Record):
     def measure(self) -> float:
         """Note how each contact closes and slides at the velocities in `bodies`; the fastest."""
         tracker, contacts = self.tracker, self.tracker.now()
-        fastest = in_lanes(self._measure, 0, contacts.count, contacts)
+        fastest = in_shared_lanes(self._measure, 0, contacts.count, contacts)
         for i in each(0, contacts.count if tracker.skins.any_belt else 0):
             self.note_sliding(contacts, i, tracker.parting(contacts, i) + tracker.belt(contacts, i))
         return fastest

@@ -24,7 +24,7 @@ from aero_core.kernels import (
     times,
     transposed_times,
 )
-from aero_core.plugin import Bodies
+from aero_core.plugin import Bodies, Wrenches
 
 SINGLE, DISC, DISC_SECOND = range(3)
 """A line's kind. The two lines of a disc are consecutive, and share one bound."""
@@ -73,15 +73,9 @@ class Bounds(Table):
         return math.sqrt(squares)
 
 
-class Terms(Table):
-    """J, as in `Rows`. A line has one term, unless it is a stop of a coupling."""
+class Terms(Wrenches):
+    """A line has one term, unless it is a stop of a coupling."""
 
-    line: Ints
-    body_a: Ints
-    body_b: Ints
-    linear: Vec3s
-    angular_a: Vec3s
-    angular_b: Vec3s
     on_a: Floats
     on_b: Floats
     """0 for a body that the other does not push, else 1."""

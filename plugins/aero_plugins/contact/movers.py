@@ -10,7 +10,7 @@ from aero_core.kernels import (
     Vec3,
     Vec3s,
     cross,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     slot,
     turned_diagonal,
@@ -36,7 +36,7 @@ class Movers(Table):
     @kernel
     def prepare(self, bodies: Bodies, mobility: Mobility) -> None:
         """Start from the velocities in `bodies`."""
-        in_lanes(self._prepare, 0, bodies.count, bodies, mobility)
+        in_shared_lanes(self._prepare, 0, bodies.count, bodies, mobility)
 
     @kernel
     def _prepare(self, i: int, bodies: Bodies, mobility: Mobility) -> None:

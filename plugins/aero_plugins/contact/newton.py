@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import math
 
-from aero_core.kernels import TINY, Floats, kernel, slot
+from aero_core.kernels import TINY, Floats, kernel, max_abs, slot
 from aero_core.plugin import System
-from aero_plugins.contact.lines import DISC, SINGLE, Bounds
+from aero_plugins.contact.lines import DISC, DISC_SECOND, SINGLE, Bounds
 
 _MOST_STEPS = 40
 _NEARLY = 100.0
-_LEAST_DAMPING = 1e-10
+_FIRST_DAMPING, _LEAST_DAMPING = 1e-7, 1e-10
+_MOST_PLAIN_STEPS = 12
+_KEEPS_MATRIX = 0.03
 
 
 class Newton(Bounds):
@@ -90,12 +92,71 @@ class Newton(Bounds):
 
     @slot
     @kernel
-    def solve(self, a: Floats, b: Floats, start: Floats, tolerance: float) -> Floats:
+    def solve(self, a: Floats, start: Floats, rates: Floats, tolerance: float) -> Floats:
         """The best impulses found. If the lines cannot all be met, those stay near `start`."""
         n = self.count
         for i in range(n):
             j = i if self.kind[i] == SINGLE else i + 1 if self.kind[i] == DISC else i - 1
             self.step[i] = 1.0 / (max(a[i * n + i], a[j * n + j]) + 1e-30)
+        if max_abs(start) > 0.0:
+            near, solved = self.follow(a, start, rates, tolerance)
+            if solved:
+                return near
+        return self.search(a, self.rates(a, rates, -start), start, tolerance)
+
+    @kernel
+    def miss(self, p: Floats, rates: Floats) -> tuple[Floats, float]:
+        """project(p - r u) - p, and its size as a speed."""
+        n, miss, squares = self.count, self.blank(self.count), 0.0
+        for i in range(n):
+            if self.kind[i] != DISC_SECOND:
+                last = i + 1 if self.kind[i] == DISC else i
+                x, y = self.projected(i, p, rates[i], rates[last])
+                miss[last] = y - p[last]
+                miss[i] = x - p[i]
+            squares += (miss[i] / self.step[i]) ** 2
+        return miss, math.sqrt(squares)
+
+    @slot
+    @kernel
+    def follow(
+        self, a: Floats, start: Floats, start_rates: Floats, tolerance: float
+    ) -> tuple[Floats, bool]:
+        """Plain Newton steps, which suffice from most warm starts. Returns whether they did.
+
+        A matrix is kept for as long as its steps gain much.
+        """
+        p, rates, before, setbacks = start.copy(), start_rates, math.inf, 0
+        for iteration in range(_MOST_PLAIN_STEPS):
+            miss, error = self.miss(p, rates)
+            if error <= tolerance:
+                return self.feasible(p, rates), True
+            setbacks += int(not error < 0.5 * before)
+            if setbacks > 2 or not error < math.inf:
+                break
+            if iteration > 0 and error < _KEEPS_MATRIX * before:
+                change = self.system.solve_dense_again(miss)
+            else:
+                change = self.correction(a, p, rates, _FIRST_DAMPING)
+            p += change
+            rates, before = self.rates(a, rates, change), error
+        return p, False
+
+    @kernel
+    def feasible(self, p: Floats, rates: Floats) -> Floats:
+        """Move p onto its bounds exactly, since an impulse of 0 tells that a point is open."""
+        for i in range(self.count):
+            if self.kind[i] == SINGLE:
+                p[i], _ = self.projected(i, p, rates[i], 0.0)
+            elif self.kind[i] == DISC:
+                p[i], p[i + 1] = self.projected(i, p, rates[i], rates[i + 1])
+        return p
+
+    @slot
+    @kernel
+    def search(self, a: Floats, b: Floats, start: Floats, tolerance: float) -> Floats:
+        """From the better of a warm and a cold start, and if need be from the other."""
+        n = self.count
         warm, _, warm_error = self.sweep(a, b, start, 1)
         cold, _, cold_error = self.sweep(a, b, self.zeros(n), 1)
         # After a hit, the last impulses are a far worse start than none.
@@ -130,7 +191,7 @@ class Newton(Bounds):
         n = self.count
         p, rates, error = self.sweep(a, b, start, 1)
         best, least = p.copy(), error
-        damping, misses, restarts, mark = 1e-7, 0, 0, self.mark()
+        damping, misses, restarts, mark = _FIRST_DAMPING, 0, 0, self.mark()
         for _ in range(_MOST_STEPS):
             # Redundant lines agree only so far, and then no step gains any more.
             if least <= tolerance or (misses > 0 and least <= _NEARLY * tolerance) or restarts > 2:

@@ -45,15 +45,29 @@ class TimeStepping(Record):
     @slot
     @kernel
     def solve(self, q: Floats, free: Floats, h: float) -> Floats:
-        exact, direct, small, start = self.exact, self.exact.direct, self.exact.items, 0
-        exact.system.move(q, free)
-        direct.clear()
-        for k in range(small.count):
-            self.add(small.item[k], h)
-            if exact.ends_island(k):
-                direct.islands.add(start, direct.lines.count)
-                start = direct.lines.count
-        free = free + exact.solved(q, 1e-3 * exact.system.gap_tolerance / h)
+        exact, direct, small, stops = (
+            self.exact,
+            self.exact.direct,
+            self.exact.items,
+            self.exact.stops,
+        )
+        for attempt in range(
+            2
+        ):  # Most limits are far away. All are listed if one is reached even so.
+            exact.system.move(q, free)
+            direct.clear()
+            start, rates = 0, stops.axis_rates()
+            for k in range(small.count):
+                item = small.item[k]
+                if item >= 0 or attempt > 0 or stops.may_act(-1 - item, rates, 2.0 * h):
+                    self.add(item, h)
+                if exact.ends_island(k):
+                    direct.islands.add(start, direct.lines.count)
+                    start = direct.lines.count
+            change = exact.solved(q, 1e-3 * exact.system.gap_tolerance / h)
+            if not stops.any_overlooked(rates, rates + stops.axis_rates(), h):
+                break
+        free = free + change
         exact.keep_forces(h)
         return free + self.solve_large(q, free, h) if self.large.count > 0 else free
 

@@ -90,6 +90,28 @@ class Stops(Table):
                     speed = max(speed, -closing_allowed(x - axes.lower[axis], h, 0.0))
             self.speed[i] = speed
 
+    @kernel
+    def axis_rates(self) -> Floats:
+        """At the velocities in `bodies`."""
+        if self.count == 0:
+            return self.zeros(0)
+        return self.axes.sums.rates(self.rows, self.system.bodies)
+
+    @kernel
+    def may_act(self, i: int, rates: Floats, span: float) -> bool:
+        """False for an idle limit that these rates do not reach within `span`."""
+        opening = rates[self.axis[i]] * (span if self.kind[i] == LOWER else -span)
+        idle = self.kind[i] <= UPPER and self.effort[i] == 0.0
+        acts: bool = not idle or self.gap[i] + min(opening, 0.0) <= 0.0
+        return acts
+
+    @kernel
+    def any_overlooked(self, expected: Floats, found: Floats, h: float) -> bool:
+        for i in range(self.count):
+            if self.may_act(i, found, h) and not self.may_act(i, expected, 2.0 * h):
+                return True
+        return False
+
     @slot
     @kernel
     def add_line(self, lines: Lines, i: int, allowed: float, span: float) -> None:

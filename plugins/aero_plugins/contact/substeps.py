@@ -18,7 +18,7 @@ from aero_core.kernels import (
     Vec3s,
     dot,
     each,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     slot,
     times,
@@ -100,7 +100,7 @@ class Substeps(Record):
             if self.jointed:
                 self.respond_exactly(q, substep + 1.0, True)
             again = 1.0 if substep + 1 < count else 0.0
-            in_lanes(self._drift, 0, batches.movers.count, part, again)
+            in_shared_lanes(self._drift, 0, batches.movers.count, part, again)
             self.release(mark)
         batches.keep_forces(part, self.nominal, h)
         if others:
@@ -111,9 +111,9 @@ class Substeps(Record):
     def start(self, q: Floats, v: Floats, q1: Floats, v1: Floats, share: float) -> None:
         bodies = self.system.bodies
         self.system.move(q1, v1)
-        in_lanes(self._note_end, 0, bodies.count)
+        in_shared_lanes(self._note_end, 0, bodies.count)
         self.system.move(q, v)
-        in_lanes(self._take_off, 0, bodies.count, share)
+        in_shared_lanes(self._take_off, 0, bodies.count, share)
         for i in each(0, bodies.count if self.jointed else 0):
             self.flights.impulse[i], self.flights.moment[i] = ZERO, ZERO
         self.batches.movers.prepare(bodies, self.sweeps.lines.mobility)
@@ -206,7 +206,7 @@ class Substeps(Record):
             if bodies.mechanism[i] >= 0 and dot(faster, faster) + dot(turning, turning) > _ROUNDING:
                 touched[bodies.mechanism[i] + 1] = 1.0
         system.move(q, system.difference(q, q1))
-        in_lanes(self._load_mean, 0, bodies.count, 1.0 / h)
+        in_shared_lanes(self._load_mean, 0, bodies.count, 1.0 / h)
         mean = system.respond(q)
-        in_lanes(self._load_last, 0, bodies.count, substeps)
+        in_shared_lanes(self._load_last, 0, bodies.count, substeps)
         return mean, system.respond(q)

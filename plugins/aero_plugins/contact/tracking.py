@@ -17,7 +17,7 @@ from aero_core.kernels import (
     cross,
     dot,
     each,
-    in_lanes,
+    in_shared_lanes,
     kernel,
     max_abs,
     maximum,
@@ -94,7 +94,7 @@ class Tracker(Record):
     @kernel
     def set_margins(self, h: float) -> None:
         """For a step of h from the velocities in `bodies`."""
-        in_lanes(self._set_margin, 0, self.skins.count, h, norm(self.bodies.gravity) * h * h)
+        in_shared_lanes(self._set_margin, 0, self.skins.count, h, norm(self.bodies.gravity) * h * h)
 
     @kernel
     def _set_margin(self, i: int, h: float, fall: float) -> None:
@@ -111,7 +111,7 @@ class Tracker(Record):
     @kernel
     def margins_hold(self) -> bool:
         """Whether the displacements, given as velocities in `bodies`, are within the margins."""
-        if in_lanes(self._excess, 0, self.skins.count) == 0.0:
+        if in_shared_lanes(self._excess, 0, self.skins.count) == 0.0:
             return True
         for i in each(0, self.skins.count):
             self.margin[i] = maximum(self.margin[i], 1.25 * self.travel(i))

@@ -48,7 +48,7 @@ from aero_backends.numba.layout import (
     owner_of,
     signature_of,
 )
-from aero_core.kernels import in_lanes, in_threads, mark_of
+from aero_core.kernels import in_lanes, in_shared_lanes, in_threads, mark_of
 
 
 class Unlinked(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -166,12 +166,15 @@ def _loop_arguments(sig: Any, values: Any, bounds: int) -> list[tuple[Any, Any]]
     return [(sig.args[0].this, values[0]), *rest]
 
 
-def _lower_lanes(context: Any, builder: Any, sig: Any, values: Any) -> Any:
+def _lower_lanes(shared: bool, context: Any, builder: Any, sig: Any, values: Any) -> Any:
     arguments = _loop_arguments(sig, values, 2)
     kinds = [kind for kind, _ in arguments]
     loop = functools.partial(emit_lanes, context, _methods[sig.args[0]][0], kinds)
     span = values[1], values[2]
-    most = emit_shared(context, builder, loop, arguments, span, _LANES_CHUNK)
+    if shared:
+        most = emit_shared(context, builder, loop, arguments, span, _LANES_CHUNK)
+    else:
+        most = loop(builder, [value for _, value in arguments], *span)
     return builder.bitcast(most, DOUBLE)
 
 
@@ -207,7 +210,8 @@ def _lower_threads(context: Any, builder: Any, sig: Any, values: Any) -> Any:
 
 
 _LOOPS: dict[Any, tuple[Typer, Lowering]] = {
-    in_lanes: (_loop_signature(types.float64, 2), _lower_lanes),
+    in_lanes: (_loop_signature(types.float64, 2), functools.partial(_lower_lanes, False)),
+    in_shared_lanes: (_loop_signature(types.float64, 2), functools.partial(_lower_lanes, True)),
     in_threads: (_loop_signature(types.none, 1), _lower_threads),
 }
 

@@ -103,8 +103,8 @@ def _interleaved(builder: Any, columns: list[Any]) -> Any:
 class Array:
     """A record's array. Its elements are read and written for all lanes at once."""
 
-    def __init__(self, builder: Any, data: Any, element: Any) -> None:
-        self.builder, self.data, self.element = builder, data, element
+    def __init__(self, builder: Any, data: Any, element: Any, is_field: bool) -> None:
+        self.builder, self.data, self.element, self.is_field = builder, data, element, is_field
         self.width = VALUE_WIDTHS.get(element, 1)
 
     def _words(self, index: Any, offset: int = 0) -> Words:
@@ -120,8 +120,8 @@ class Array:
         return [Symbol(self.builder, _shuffled(self.builder, rows, rows, pick)) for pick in picks]
 
     def _prefetch(self, index: Integers) -> None:
-        """A body follows more arrays at once than the processor's own prefetcher can."""
-        if not index.run or len(index.values) == 1:
+        """A body follows more of a table's columns at once than the processor's prefetcher can."""
+        if not (index.run and self.is_field) or len(index.values) == 1:
             return
         builder, flags = self.builder, [_INDEX(0), _INDEX(3), _INDEX(1)]  # Read, keep, data.
         for line in range(0, len(index.values) * self.width, 8):
@@ -192,12 +192,12 @@ def _lanes_of(builder: Any, value: Any) -> list[Any]:
     return [builder.extract_element(value, _INDEX(lane)) for lane in range(value.type.count)]
 
 
-def _traced(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def _traced(context: Any, builder: Any, kind: Any, value: Any, is_field: bool = False) -> Any:
     """What stands for a value of that type in a body."""
     if isinstance(kind, RecordType):
         return Proxy(context, builder, kind.record, value)
     if isinstance(kind, ArrayType):
-        return Array(builder, builder.extract_value(value, 0), kind.element)
+        return Array(builder, builder.extract_value(value, 0), kind.element, is_field)
     return Integers(builder, [value]) if kind == types.int64 else symbolic(builder, kind, value)
 
 
@@ -219,7 +219,7 @@ class Proxy:
         region = "reference" if isinstance(kind, ArrayType) else "field"
         words = Words(self._builder, self._address, field.word, region)
         value = words.read(self._context, kind, POINTER(None))
-        return _traced(self._context, self._builder, kind, value)
+        return _traced(self._context, self._builder, kind, value, True)
 
 
 def emit_lanes(

@@ -132,6 +132,8 @@ class Sums(Record):
     target: Ints
     row: Ints
     factor: Floats
+    first_row: int
+    """If the quantities are just consecutive rows, the first of those; else -1."""
 
     def __init__(self, sums: Sequence[Terms], offsets: Sequence[float]) -> None:
         lengths = [len(terms) for terms in sums]
@@ -141,10 +143,14 @@ class Sums(Record):
         self.target = np.repeat(np.arange(self.size), lengths)
         self.row = np.array([row for terms in sums for row, _ in terms], dtype=np.int64)
         self.factor = np.array([factor for terms in sums for _, factor in terms], dtype=float)
+        plain = set(lengths) == {1} and (self.factor == 1).all() and (np.diff(self.row) == 1).all()
+        self.first_row = int(self.row[0]) if plain else -1
 
     @slot
     @kernel
     def total(self, per_row: Floats) -> Floats:
+        if self.first_row >= 0:
+            return per_row[self.first_row : self.first_row + self.size].copy()
         result = self.zeros(self.size)
         for term in each(0, len(self.row)):
             add_at(result, self.target[term], self.factor[term] * per_row[self.row[term]])
@@ -152,7 +158,9 @@ class Sums(Record):
 
     @kernel
     def values(self, rows: Rows) -> Floats:
-        return self.total(rows.value) - self.offset
+        values = self.total(rows.value)
+        values -= self.offset
+        return values
 
     @slot
     @kernel

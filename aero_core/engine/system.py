@@ -133,9 +133,9 @@ class System(Record):
 
     @slot
     @kernel
-    def solve_roughly(self, q: Floats, free: Floats, target: Floats) -> Floats:
-        """`solve` to a few digits, for an iteration that corrects itself."""
-        return self.solve(q, free, target)
+    def correction(self, q: Floats, target: Floats) -> Floats:
+        """`solve` from zero and to a few digits, for an iteration that corrects itself."""
+        return self.solve(q, self.zeros(self.size), target)
 
     @kernel
     def hold(self, q: Floats, free: Floats) -> Floats:

@@ -122,6 +122,13 @@ def motion(subject: Subject) -> str:
 
 def replay(subject: Subject) -> str:
     advice = "no result may depend on earlier calls, so start no iteration from the last solution"
+    for name, scene, coordinates in _mechanisms():
+        system = driver_of(_start(subject, scene, coordinates=coordinates)).system
+        for q, _, x in _states(_start(subject, scene, coordinates=coordinates, backend=REFERENCE)):
+            first, _, again = (system.hold(q, scale * x) for scale in (1.0, 1e6, 1.0))
+            expect(
+                bool((first == again).all()), f"solve does not repeat itself on {name}; {advice}"
+            )
     return rigs.expect_replay(lambda: _start(subject, rigs.tumbling_pair()), advice)
 
 

@@ -12,25 +12,69 @@ from aero_backends.numba.blocks import Blocks
 from aero_backends.operators.algebra import MaximalMultipliers
 from aero_backends.operators.jacobian import Jacobian
 from aero_core.kernels import (
-    UNIT_X,
-    UNIT_Y,
-    UNIT_Z,
-    ZERO,
     Floats,
     Ints,
     Mat3,
-    Mat3s,
+    Quat,
+    Quats,
     Vec3,
     Vec3s,
-    as_vec3s,
+    as_quats,
     formula,
     kernel,
-    product,
     sqrt,
     times,
-    transpose,
     transposed_times,
 )
+
+# A column of a block is stored as a `Quat` whose last part is 0, and so fills one vector register.
+Block = tuple[Quat, Quat, Quat]
+
+
+@formula
+def _wide(v: Vec3) -> Quat:
+    return Quat(v.x, v.y, v.z, 0.0)
+
+
+@formula
+def _narrow(q: Quat) -> Vec3:
+    return Vec3(q.w, q.x, q.y)
+
+
+@formula
+def _plus(start: Quat, a: Quat, b: Quat, c: Quat, v: Vec3) -> Quat:
+    """start + [a b c] v."""
+    parts = zip(start.parts(), a.parts(), b.parts(), c.parts(), strict=True)
+    return Quat.from_parts([s + x * v.x + y * v.y + z * v.z for s, x, y, z in parts])
+
+
+_NONE = Quat(0.0, 0.0, 0.0, 0.0)
+
+
+@kernel
+def _get(blocks: Quats, k: int) -> Block:
+    return blocks[3 * k], blocks[3 * k + 1], blocks[3 * k + 2]
+
+
+@kernel
+def _put(blocks: Quats, k: int, block: Block) -> None:
+    blocks[3 * k], blocks[3 * k + 1], blocks[3 * k + 2] = block
+
+
+@kernel
+def _matrix(blocks: Quats, k: int) -> Mat3:
+    return Mat3(_narrow(blocks[3 * k]), _narrow(blocks[3 * k + 1]), _narrow(blocks[3 * k + 2]))
+
+
+@kernel
+def _add_product(start: Block, left: Block, right: Mat3) -> Block:
+    """start + left rightᵀ."""
+    a, b, c = left
+    return (
+        _plus(start[0], a, b, c, Vec3(right.x.x, right.y.x, right.z.x)),
+        _plus(start[1], a, b, c, Vec3(right.x.y, right.y.y, right.z.y)),
+        _plus(start[2], a, b, c, Vec3(right.x.z, right.y.z, right.z.z)),
+    )
 
 
 @formula
@@ -43,14 +87,6 @@ def _inverse_root(a: Mat3) -> Mat3:
     d2 = 1.0 / sqrt(a.z.z - l20 * l20 - l21 * l21)
     m10, m21 = -l10 * d0 * d1, -l21 * d1 * d2
     return Mat3(Vec3(d0, m10, -(l20 * d0 + l21 * m10) * d2), Vec3(0.0, d1, m21), Vec3(0.0, 0.0, d2))
-
-
-@kernel
-def _gram(columns: Vec3s, i: int, j: int) -> Mat3:
-    """The products of link i's three columns with link j's."""
-    left = Mat3(columns[3 * i], columns[3 * i + 1], columns[3 * i + 2])
-    right = Mat3(columns[3 * j], columns[3 * j + 1], columns[3 * j + 2])
-    return product(transpose(left), right)
 
 
 def _ints(values: list[int]) -> Ints:
@@ -67,23 +103,24 @@ class BlockCholesky(MaximalMultipliers):
     count: int
     constraint: Ints
     """The constraint in each of a block's three places, or -1."""
-    blocks: Mat3s
+    blocks: Quats
     column_start: Ints
     row_of: Ints
     update: Ints
     """For each pair of blocks in a column, in turn, the block that their product changes."""
 
-    linear: Vec3s
-    angular: Vec3s
-    """J M^(-1/2), as three columns for each link."""
-    real_columns: int
-    """The welds' constant columns come after these."""
+    links: Floats
+    """J M^(-1/2), as two blocks for each link: the linear and the angular."""
+    real_links: int
+    """The welds' constant links come after these."""
+    has_sums: bool
+    """Whether two terms go to one place."""
     column_a: Ints
     column_b: Ints
-    """Where each term of J goes, or -1."""
+    """Where each term of J goes, as 4 times its link plus its row in that; or -1."""
     linear_scale: Floats
     angular_scale: Vec3s
-    """M^(-1/2), by column."""
+    """M^(-1/2), by link."""
     pair_link: Ints
     pair_block: Ints
     """Pairs of links on one body, and the block that each pair adds to."""
@@ -99,7 +136,7 @@ class BlockCholesky(MaximalMultipliers):
         places = [(j, j) for j in range(self.count)]
         places += [(i, j) for j, rows in enumerate(columns) for i in rows]
         index = {place: k for k, place in enumerate(places)}
-        self.blocks = Mat3s.zeros(len(places))
+        self.blocks = Quats.zeros(3 * len(places))
         self.row_of = _ints([i for i, _ in places])
         self.column_start = np.cumsum([self.count, *map(len, columns)])
         self.update = _ints(
@@ -120,47 +157,55 @@ class BlockCholesky(MaximalMultipliers):
         jacobian, links = self.jacobian, pattern.links
         inverse = jacobian.inverse_mass[: 6 * jacobian.body_count].reshape(2, -1, 3)
         copies = np.array([link.copies for link in links])[:, None]
-        scale = np.repeat(np.sqrt(copies * inverse[:, _ints([k.body for k in links])]), 3, axis=1)
+        scale = np.sqrt(copies * inverse[:, _ints([link.body for link in links])])
         self.linear_scale, self.angular_scale = scale[0, :, 0].copy(), Vec3s(scale[1])
-        welds = np.reshape([link.weld for link in links], (-1, 2)).T[:, :, None, None] * np.eye(3)
-        self.linear, self.angular = map(Vec3s, welds.reshape(2, -1, 3) * scale)
-        self.real_columns = 3 * len(pattern.link_of)
+        welds = np.reshape([link.weld for link in links], (-1, 2, 1)) * scale.transpose(1, 0, 2)
+        self.links = np.ravel(welds[..., None] * np.eye(3, 4))
+        self.real_links = len(pattern.link_of)
 
         def column(constraint: int, body: int) -> int:
             block, place = pattern.place_of.get(constraint, (-1, 0))
-            return (
-                3 * pattern.link_of[block, body] + place if (block, body) in pattern.link_of else -1
-            )
+            link = pattern.link_of.get((block, body))
+            return -1 if link is None else 4 * link + place
 
         targets = jacobian.sums.target.tolist()
         self.column_a = _ints(list(map(column, targets, jacobian.body_a.tolist())))
         self.column_b = _ints(list(map(column, targets, jacobian.body_b.tolist())))
+        used = np.append(self.column_a, self.column_b)
+        self.has_sums = len(np.unique(used[used >= 0])) < len(used[used >= 0])
 
     @kernel
     def add_term(self, column: int, linear: Vec3, angular: Vec3) -> None:
-        if column >= 0:
-            self.linear[column] += self.linear_scale[column] * linear
-            self.angular[column] += times(self.angular_scale[column], angular)
+        if column < 0:
+            return
+        link, links = column >> 2, self.links
+        at = 24 * link + (column & 3)
+        linear, angular = self.linear_scale[link] * linear, times(self.angular_scale[link], angular)
+        if self.has_sums:
+            linear += Vec3(links[at], links[at + 4], links[at + 8])
+            angular += Vec3(links[at + 12], links[at + 16], links[at + 20])
+        links[at], links[at + 4], links[at + 8] = linear.x, linear.y, linear.z
+        links[at + 12], links[at + 16], links[at + 20] = angular.x, angular.y, angular.z
 
     @kernel
     def assemble(self) -> None:
-        jacobian, blocks = self.jacobian, self.blocks
-        for column in range(self.real_columns):
-            self.linear[column] = ZERO
-            self.angular[column] = ZERO
+        jacobian, blocks, links = self.jacobian, self.blocks, as_quats(self.links)
+        if self.has_sums:
+            self.links[0 : 24 * self.real_links] = 0.0
         for term in range(len(self.column_a)):
             self.add_term(self.column_a[term], -jacobian.linear[term], jacobian.angular_a[term])
             self.add_term(self.column_b[term], jacobian.linear[term], jacobian.angular_b[term])
         for k in range(len(blocks)):
-            blocks[k] = Mat3(ZERO, ZERO, ZERO)
+            blocks[k] = _NONE
         for pair in range(len(self.pair_block)):
-            i, j = self.pair_link[2 * pair], self.pair_link[2 * pair + 1]
-            blocks[self.pair_block[pair]] += _gram(self.linear, i, j) + _gram(self.angular, i, j)
+            i, j, k = self.pair_link[2 * pair], self.pair_link[2 * pair + 1], self.pair_block[pair]
+            block = _add_product(_get(blocks, k), _get(links, 2 * i), _matrix(links, 2 * j))
+            _put(blocks, k, _add_product(block, _get(links, 2 * i + 1), _matrix(links, 2 * j + 1)))
         for j in range(self.count):
-            a = blocks[j]
-            x = a.x + self.shift_of(3 * j, a.x.x) * UNIT_X
-            y = a.y + self.shift_of(3 * j + 1, a.y.y) * UNIT_Y
-            blocks[j] = Mat3(x, y, a.z + self.shift_of(3 * j + 2, a.z.z) * UNIT_Z)
+            a, b, c = _get(blocks, j)
+            a = Quat(a.w + self.shift_of(3 * j, a.w), a.x, a.y, a.z)
+            b = Quat(b.w, b.x + self.shift_of(3 * j + 1, b.x), b.y, b.z)
+            _put(blocks, j, (a, b, Quat(c.w, c.x, c.y + self.shift_of(3 * j + 2, c.y), c.z)))
 
     @kernel
     def shift_of(self, place: int, diagonal: float) -> float:
@@ -176,35 +221,41 @@ class BlockCholesky(MaximalMultipliers):
         self.assemble()
         blocks, next_update = self.blocks, 0
         for j in range(self.count):
-            inverse = _inverse_root(blocks[j])
-            blocks[j] = inverse
-            first = self.column_start[j]
+            inverse, first = _inverse_root(_matrix(blocks, j)), self.column_start[j]
+            _put(blocks, j, (_wide(inverse.x), _wide(inverse.y), _wide(inverse.z)))
             for k in range(first, self.column_start[j + 1]):
-                lower = product(blocks[k], transpose(inverse))
-                blocks[k] = lower
+                _put(blocks, k, _add_product((_NONE, _NONE, _NONE), _get(blocks, k), inverse))
+            for k in range(first, self.column_start[j + 1]):
+                lower = _get(blocks, k)
                 for other in range(first, k + 1):
-                    blocks[self.update[next_update]] -= product(lower, transpose(blocks[other]))
+                    target, right = self.update[next_update], _matrix(blocks, other) * -1.0
+                    _put(blocks, target, _add_product(_get(blocks, target), lower, right))
                     next_update += 1
 
     @kernel
     def substitute(self, right: Floats) -> Floats:
-        flat, blocks = self.zeros(3 * self.count), self.blocks
-        for place in range(len(flat)):
-            if self.constraint[place] >= 0:
-                flat[place] = right[self.constraint[place]]
-        x = as_vec3s(flat)
+        blocks, x, constraint = self.blocks, as_quats(self.blank(4 * self.count)), self.constraint
         for j in range(self.count):
-            part = blocks[j] @ x[j]
-            x[j] = part
+            a, b, c = constraint[3 * j], constraint[3 * j + 1], constraint[3 * j + 2]
+            x[j] = Quat(_at(right, a), _at(right, b), _at(right, c), 0.0)
+        for j in range(self.count):
+            part = _matrix(blocks, j) @ _narrow(x[j])
+            x[j] = _wide(part)
             for k in range(self.column_start[j], self.column_start[j + 1]):
-                x[self.row_of[k]] -= blocks[k] @ part
+                u, v, w = _get(blocks, k)
+                x[self.row_of[k]] = _plus(x[self.row_of[k]], u, v, w, -part)
+        multipliers = self.zeros(len(right) + 1)  # The first takes the empty places.
         for j in range(self.count - 1, -1, -1):
-            part = x[j]
+            part = _narrow(x[j])
             for k in range(self.column_start[j], self.column_start[j + 1]):
-                part -= transposed_times(blocks[k], x[self.row_of[k]])
-            x[j] = transposed_times(blocks[j], part)
-        multipliers = self.zeros(len(right))
-        for place in range(len(flat)):
-            if self.constraint[place] >= 0:
-                multipliers[self.constraint[place]] = flat[place]
-        return multipliers
+                part -= transposed_times(_matrix(blocks, k), _narrow(x[self.row_of[k]]))
+            part = transposed_times(_matrix(blocks, j), part)
+            x[j] = _wide(part)
+            a, b, c = constraint[3 * j] + 1, constraint[3 * j + 1] + 1, constraint[3 * j + 2] + 1
+            multipliers[a], multipliers[b], multipliers[c] = part.x, part.y, part.z
+        return multipliers[1 : len(right) + 1]
+
+
+@kernel
+def _at(values: Floats, index: int) -> float:
+    return float(values[index]) if index >= 0 else 0.0

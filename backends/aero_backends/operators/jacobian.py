@@ -81,12 +81,22 @@ class Jacobian(Record):
     @slot
     @kernel
     def update(self, rows: Rows, bodies: Bodies) -> None:
-        for term in each(0, len(self.body_a)):
-            row, factor = self.sums.row[term], self.sums.factor[term]
+        for k in each(0, len(self.triple)):
+            term = self.triple[k]
             turn_a, turn_b = bodies.rotation[self.body_a[term]], bodies.rotation[self.body_b[term]]
-            self.linear[term] = factor * rows.linear[row]
-            self.angular_a[term] = factor * transposed_times(turn_a, rows.angular_a[row])
-            self.angular_b[term] = factor * transposed_times(turn_b, rows.angular_b[row])
+            for row in range(3):
+                self.take(rows, term + row, turn_a, turn_b)
+        for k in each(0, len(self.single)):
+            term = self.single[k]
+            turn_a, turn_b = bodies.rotation[self.body_a[term]], bodies.rotation[self.body_b[term]]
+            self.take(rows, term, turn_a, turn_b)
+
+    @kernel
+    def take(self, rows: Rows, term: int, turn_a: Mat3, turn_b: Mat3) -> None:
+        row, factor = self.sums.row[term], self.sums.factor[term]
+        self.linear[term] = factor * rows.linear[row]
+        self.angular_a[term] = factor * transposed_times(turn_a, rows.angular_a[row])
+        self.angular_b[term] = factor * transposed_times(turn_b, rows.angular_b[row])
 
     @slot
     @kernel

@@ -226,10 +226,10 @@ class MaximalSystem(Solving):
     def add_tension(self, t: float, q: Floats, v: Floats) -> None:
         if self.knows_tension:
             self.linearise(q)
-            self.tautness.add_efforts(self.constraints, self.tension)
+            self.tautness.add_tension(self.tension)
         elif self.constraints.size > 0:
             self.loaded_acceleration(t, q, v, False)
-            self.tautness.add_efforts(self.constraints, self.multipliers)
+            self.tautness.add_tension(self.multipliers)
 
     @kernel
     def accelerate(self, t: float, q: Floats, v: Floats) -> None:

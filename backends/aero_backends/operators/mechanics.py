@@ -359,17 +359,25 @@ class Mechanics(System):
         if self.constraints.size == 0:
             return free.copy()
         self.prepare(q)
-        right = target - self.times(q, free)
-        multipliers = self.iterate(q, right) if self.iterative else self.direct.solve(right)
-        self.multipliers[0 : len(right)] = multipliers
-        return free + self.yielding(q, multipliers)
+        solution = self.meeting(q, target - self.times(q, free))
+        solution += free
+        return solution
 
     @kernel
-    def solve_roughly(self, q: Floats, free: Floats, target: Floats) -> Floats:
+    def correction(self, q: Floats, target: Floats) -> Floats:
+        if self.constraints.size == 0:
+            return self.zeros(self.size)
+        self.prepare(q)
         self.direct.rough = not self.iterative
-        solution = self.solve(q, free, target)
+        solution = self.meeting(q, target)
         self.direct.rough = False
         return solution
+
+    @kernel
+    def meeting(self, q: Floats, right: Floats) -> Floats:
+        multipliers = self.iterate(q, right) if self.iterative else self.direct.solve(right)
+        self.multipliers[0 : len(right)] = multipliers
+        return self.yielding(q, multipliers)
 
     @slot
     @kernel

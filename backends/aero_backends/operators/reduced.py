@@ -354,7 +354,7 @@ class JointSystem(Solving):
             self.tautness.add_force(links.outer[link], links.outer_point[link], force)
             self.tautness.add_force(links.inner[link], links.inner_point[link], -force)
         if self.constraints.size > 0:
-            self.tautness.add_efforts(self.constraints, self.multipliers)
+            self.tautness.add_tension(self.multipliers)
 
     @kernel
     def accelerate(self, t: float, q: Floats, v: Floats) -> None:

@@ -18,6 +18,7 @@ import numpy as np
 from aero_core.kernels import (
     ZERO,
     Floats,
+    Ints,
     Record,
     Vec3,
     Vec3s,
@@ -43,6 +44,10 @@ _MOST_WHIP = 4.0**2 - 1.0
 class Tautness(Record):
     bodies: Bodies
     rows: Rows
+    constraints: Sums
+    points: Ints
+    """The constraints' terms that are the first of a row type's three."""
+    others: Ints
     swing: Vec3s
     """The inverse inertia that the stiffness acts on."""
     turning: Vec3s
@@ -57,7 +62,13 @@ class Tautness(Record):
 
     def __init__(self, model: Model) -> None:
         self.bodies, self.rows = model.bodies, model.assembly.rows
-        count = self.bodies.count
+        count, self.constraints = self.bodies.count, model.assembly.constraints
+        part = np.full(self.rows.count, -1)
+        for kind in (kind for kind in model.assembly.binding if kind.width == 3):
+            part[kind.start : kind.stop] = np.arange(kind.stop - kind.start) % 3
+        part = part[self.constraints.row]
+        self.points = np.flatnonzero((part[:-2] == 0) & (part[1:-1] == 1) & (part[2:] == 2))
+        self.others = np.setdiff1d(np.arange(len(part)), self.points[:, None] + np.arange(3))
         self.swing = Vec3s(_swing(model))
         self.turning, self.squared, self.damping = Vec3s.zeros(count), *np.zeros((2, count))
         self.is_spring = np.array([s.direction == "locked" for s in model.assembly.specs], float)
@@ -86,18 +97,36 @@ class Tautness(Record):
     @slot
     @kernel
     def add_efforts(self, sums: Sums, efforts: Floats) -> None:
-        rows = self.rows
         for term in each(0, len(sums.row)):
-            row = sums.row[term]
+            self.add_effort(sums.row[term], sums.factor[term] * efforts[sums.target[term]])
+
+    @slot
+    @kernel
+    def add_tension(self, multipliers: Floats) -> None:
+        """`add_efforts` for the constraints, with the three rows of a point taken together."""
+        rows, sums = self.rows, self.constraints
+        for k in each(0, len(self.points)):
+            row, at = sums.row[self.points[k]], sums.target[self.points[k]]
+            force = multipliers[at] * rows.linear[row] + multipliers[at + 1] * rows.linear[row + 1]
+            self.add_pull(row, force + multipliers[at + 2] * rows.linear[row + 2])
+        for k in each(0, len(self.others)):
+            term = self.others[k]
+            self.add_effort(sums.row[term], sums.factor[term] * multipliers[sums.target[term]])
+
+    @kernel
+    def add_pull(self, row: int, force: Vec3) -> None:
+        self.add_force(self.rows.body_a[row], self.rows.point_a[row], -force)
+        self.add_force(self.rows.body_b[row], self.rows.point_b[row], force)
+
+    @kernel
+    def add_effort(self, row: int, effort: float) -> None:
+        rows = self.rows
+        self.add_pull(row, rows.linear[row] * effort)
+        sideways = 2.0 * maximum(-effort * rows.sway[row], 0.0)
+        if largest(sideways) > 0.0:
             a, b = rows.body_a[row], rows.body_b[row]
-            effort = sums.factor[term] * efforts[sums.target[term]]
-            force = effort * rows.linear[row]
-            self.add_force(a, rows.point_a[row], -force)
-            self.add_force(b, rows.point_b[row], force)
-            sideways = 2.0 * maximum(-effort * rows.sway[row], 0.0)
-            if largest(sideways) > 0.0:
-                add_at(self.squared, a, sideways * self.sideways_mobility(a, rows.point_a[row]))
-                add_at(self.squared, b, sideways * self.sideways_mobility(b, rows.point_b[row]))
+            add_at(self.squared, a, sideways * self.sideways_mobility(a, rows.point_a[row]))
+            add_at(self.squared, b, sideways * self.sideways_mobility(b, rows.point_b[row]))
 
     @kernel
     def add_spring(self, body: int, linear: Vec3, angular: Vec3, k: float, c: float) -> None:

@@ -15,6 +15,7 @@ from aero_core.kernels import (
     cross,
     dot,
     each,
+    in_lanes,
     kernel,
     norm,
     unit,
@@ -56,10 +57,13 @@ class Point(RowType):
 
     @kernel
     def measure(self, rows: Rows, bodies: Bodies) -> None:
-        for k in each(0, (self.stop - self.start) // 3):
-            row = self.start + 3 * k
-            _, _, offset = _anchors(rows, bodies, row)
-            rows.value[row], rows.value[row + 1], rows.value[row + 2] = offset.x, offset.y, offset.z
+        in_lanes(self._measure, 0, (self.stop - self.start) // 3, rows, bodies)
+
+    @kernel
+    def _measure(self, k: int, rows: Rows, bodies: Bodies) -> None:
+        row = self.start + 3 * k
+        _, _, offset = _anchors(rows, bodies, row)
+        rows.value[row], rows.value[row + 1], rows.value[row + 2] = offset.x, offset.y, offset.z
 
     @kernel
     def linearise(self, rows: Rows, bodies: Bodies) -> None:
@@ -110,17 +114,23 @@ class Distance(RowType):
 
     @kernel
     def measure(self, rows: Rows, bodies: Bodies) -> None:
-        for row in each(self.start, self.stop):
-            _, _, offset = _anchors(rows, bodies, row)
-            rows.value[row] = norm(offset)
+        in_lanes(self._measure, self.start, self.stop, rows, bodies)
+
+    @kernel
+    def _measure(self, row: int, rows: Rows, bodies: Bodies) -> None:
+        _, _, offset = _anchors(rows, bodies, row)
+        rows.value[row] = norm(offset)
 
     @kernel
     def linearise(self, rows: Rows, bodies: Bodies) -> None:
-        for row in each(self.start, self.stop):
-            lever_a, lever_b, offset = _anchors(rows, bodies, row)
-            length = norm(offset)
-            _along(rows, row, where(length > 0.0, unit(offset), UNIT_X), lever_a, lever_b)
-            rows.sway[row] = where(length > 0.0, 1.0 / (length + TINY), 0.0)
+        in_lanes(self._linearise, self.start, self.stop, rows, bodies)
+
+    @kernel
+    def _linearise(self, row: int, rows: Rows, bodies: Bodies) -> None:
+        lever_a, lever_b, offset = _anchors(rows, bodies, row)
+        length = norm(offset)
+        _along(rows, row, where(length > 0.0, unit(offset), UNIT_X), lever_a, lever_b)
+        rows.sway[row] = where(length > 0.0, 1.0 / (length + TINY), 0.0)
 
     @kernel
     def curve(self, rows: Rows, bodies: Bodies) -> None:

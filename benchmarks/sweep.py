@@ -29,7 +29,7 @@ def main():
     parser.add_argument("--duration", type=float, default=10.0, help="simulated seconds a run")
     given = parser.parse_args()
     scene = aero.load(SCENE)
-    timed(scene, 1, 0.01, workers=0)  # Fills the cache of kernels.
+    timed(scene, 1, given.duration, workers=0)  # Fills the cache of kernels.
     (one, first), (two, second) = (timed(scene, given.runs, given.duration, n) for n in (1, 2))
     agree = first == second and all(row["status"] == "finished" for row in first)
     print(f"{given.runs} runs of {SCENE.name}, {given.duration:g} s each, on {first[0]['backend']}")

@@ -63,6 +63,30 @@ def _named_values(function: Function) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
+@functools.cache
+def _layout(record: type) -> tuple[str, list[Any]]:
+    """A record's layout as text, and the types that it names."""
+    layout = layout_of(record)
+    named = [field.hint for field in layout.fields.values()]
+    parts = [f"{name}@{field.word}:{field.hint}" for name, field in layout.fields.items()]
+    for name, slot in layout.slots.items():
+        hints = [slot.signature.result, *slot.signature.arguments]
+        named += hints
+        parts.append(f"{name}@{slot.word}:{hints}")
+    return f"{record} {parts}", list(dict.fromkeys(named))
+
+
+@functools.cache
+def _records_under(hint: Any) -> frozenset[type]:
+    reached, pending = {hint}, [hint]
+    for inner in pending:
+        for named in _layout(inner)[1] if is_record(inner) else typing.get_args(inner):
+            if named not in reached:
+                reached.add(named)
+                pending.append(named)
+    return frozenset(filter(is_record, reached))
+
+
 class _Walk:
     def __init__(self) -> None:
         self.lines: set[str] = set()
@@ -89,16 +113,7 @@ class _Walk:
         self.lines.add(" ".join(parts))
 
     def hint(self, hint: Any) -> str:
-        for inner in typing.get_args(hint):
-            self.hint(inner)
-        if is_record(hint) and hint not in self.records:
-            self.records.add(hint)
-            layout = layout_of(hint)
-            parts = [f"{n}@{f.word}:{self.hint(f.hint)}" for n, f in layout.fields.items()]
-            for name, slot in layout.slots.items():
-                hints = (slot.signature.result, *slot.signature.arguments)
-                parts.append(f"{name}@{slot.word}:{[self.hint(part) for part in hints]}")
-            self.lines.add(f"{hint} {parts}")
+        self.records |= _records_under(hint)
         return str(hint)
 
     def methods(self) -> None:
@@ -121,5 +136,6 @@ def fingerprint(function: Function, owner: type) -> str:
     walk = _Walk()
     walk.function(function, owner)
     walk.methods()
-    text = "\n".join([function.__qualname__, *sorted(walk.lines)])
+    layouts = {_layout(record)[0] for record in walk.records}
+    text = "\n".join([function.__qualname__, *sorted(walk.lines | layouts)])
     return hashlib.sha256(_toolchain() + text.encode()).hexdigest()[:32]

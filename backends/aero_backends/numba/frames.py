@@ -6,7 +6,7 @@ import ctypes
 import struct
 import typing
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -103,8 +103,14 @@ class Packer:
         self.hints = hints
         self.format = struct.Struct("".join(_codes(hint) for hint in hints))
         self.address_of = address_of
+        self.is_number = hints in ((int,), (float,))
+        self.takes_numbers = is_record(hints[0]) and all(h in (int, float) for h in hints[1:])
+        """Whether it is a record and numbers, as in the calls that a control loop makes."""
 
     def write(self, frame: Any, offset: int, values: tuple[Any, ...], arena: Arena) -> None:
+        if self.takes_numbers:
+            self.format.pack_into(frame, offset, self.address_of(values[0], arena), *values[1:])
+            return
         words: list[Any] = []
         for hint, value in zip(self.hints, values, strict=True):
             self._flatten(hint, value, arena, words)
@@ -125,7 +131,9 @@ class Packer:
             for part, item in zip(typing.get_args(hint), value, strict=True):
                 self._flatten(part, item, arena, words)
 
-    def read(self, frame: Any, offset: int) -> list[Any]:
+    def read(self, frame: Any, offset: int) -> Sequence[Any]:
+        if self.is_number:
+            return self.format.unpack_from(frame, offset)
         words = iter(self.format.unpack_from(frame, offset))
         return [_rebuild(hint, words) for hint in self.hints]
 

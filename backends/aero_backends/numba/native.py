@@ -82,7 +82,7 @@ class Implementation:
         return not self.in_python
 
     def __call__(self, record: Any, *arguments: Any) -> Any:
-        if not self.compiled():
+        if self.entry is None and not self.compiled():
             return self.function(record, *arguments)
         arena = record.native_memory.arena
         mark = arena.words[ARENA_USED]

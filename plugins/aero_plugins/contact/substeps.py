@@ -16,13 +16,16 @@ from aero_core.kernels import (
     Table,
     Vec3,
     Vec3s,
+    add_at,
     dot,
     each,
     in_shared_lanes,
     kernel,
+    minimum,
     slot,
     times,
     transposed_times,
+    where,
 )
 from aero_core.plugin import System
 from aero_plugins.contact.batches import Batches
@@ -50,7 +53,7 @@ class Flights(Table):
     moment: Vec3s
     """Of the substeps that are over; kept only where there are joints."""
     touched: Floats
-    """By mechanism plus one: 1 if contact has changed it, else 0."""
+    """By mechanism plus one: how many of its bodies contact has changed."""
 
     @kernel
     def after(self, i: int, substeps: float) -> tuple[Vec3, Vec3]:
@@ -179,7 +182,7 @@ class Substeps(Record):
     def load_momentum(self, i: int, velocity: Vec3, spin: Vec3) -> None:
         """Put in `bodies` the impulse that would give body i alone these velocities."""
         bodies = self.system.bodies
-        touched = self.flights.touched[bodies.mechanism[i] + 1]
+        touched = minimum(self.flights.touched[bodies.mechanism[i] + 1], 1.0)
         own = times(bodies.inertia[i], transposed_times(bodies.rotation[i], spin))
         bodies.force[i] = velocity * (touched * bodies.mass[i])
         bodies.torque[i] = (bodies.rotation[i] @ own) * touched
@@ -201,10 +204,11 @@ class Substeps(Record):
         """A mechanism that took no impulse keeps the smooth step, and so its full order."""
         system, bodies, touched = self.system, self.system.bodies, self.flights.touched
         touched[0 : len(touched)] = 0.0
-        for i in range(bodies.count):
+        for i in each(0, bodies.count):
             faster, turning = self.gained(i, substeps)
-            if bodies.mechanism[i] >= 0 and dot(faster, faster) + dot(turning, turning) > _ROUNDING:
-                touched[bodies.mechanism[i] + 1] = 1.0
+            changed = dot(faster, faster) + dot(turning, turning) > _ROUNDING
+            add_at(touched, bodies.mechanism[i] + 1, where(changed, 1.0, 0.0))
+        touched[0] = 0.0
         system.move(q, system.difference(q, q1))
         in_shared_lanes(self._load_mean, 0, bodies.count, 1.0 / h)
         mean = system.respond(q)

@@ -35,6 +35,7 @@ from aero_backends.numba.compiler.kinds import (
 )
 from aero_backends.numba.compiler.lanes import emit_lanes
 from aero_backends.numba.compiler.loops import emit_shared
+from aero_backends.numba.compiler.pipeline import Pipeline
 from aero_backends.numba.compiler.primitives import COPY, PRIMITIVES
 from aero_backends.numba.compiler.tracing import formula_type
 from aero_backends.numba.layout import (
@@ -95,7 +96,7 @@ def lowered(function: Function, owner: type | None) -> Lowered:
     _in_progress.add(function)
     try:
         result = compiler.compile_extra(
-            *contexts, function, sig.args, sig.return_type, flags, {}, library=library
+            *contexts, function, sig.args, sig.return_type, flags, {}, library, Pipeline
         )
     finally:
         _in_progress.remove(function)

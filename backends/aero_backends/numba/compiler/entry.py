@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import math
 import re
 from typing import Any
@@ -97,4 +98,10 @@ def optimised_module(function: Function, owner: type, symbol: str) -> Any:
 
 
 def compile_entry(function: Function, owner: type, symbol: str) -> bytes:
-    return bytes(_target().emit_object(optimised_module(function, owner, symbol)))
+    collects = gc.isenabled()
+    gc.disable()  # It would take a tenth of the time, going over the same objects again and again.
+    try:
+        return bytes(_target().emit_object(optimised_module(function, owner, symbol)))
+    finally:
+        if collects:
+            gc.enable()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import typing
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -82,6 +83,12 @@ def numba_type(hint: Any) -> Any:
 FLOATS = ArrayType(float)
 
 
+@functools.lru_cache(maxsize=64)
+def _tag(module: Any, region: str) -> Any:
+    node = module.add_metadata([region, module.add_metadata(["aero"]), WORD(0)])
+    return module.add_metadata([node, node, WORD(0)])
+
+
 class Words:
     """Typed access to consecutive words, from `address` on.
 
@@ -93,10 +100,7 @@ class Words:
         self.builder = builder
         self.address = builder.gep(address, [WORD(start) if isinstance(start, int) else start])
         self.next = 0
-        module = builder.module
-        root = module.add_metadata(["aero"])
-        node = module.add_metadata([region, root, WORD(0)])
-        self.tag = module.add_metadata([node, node, WORD(0)])
+        self.tag = _tag(builder.module, region)
 
     def _place(self, kind: Any) -> Any:
         place = self.builder.gep(self.address, [WORD(self.next)], inbounds=True)

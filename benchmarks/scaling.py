@@ -1,7 +1,7 @@
 """How aero's time and memory grow with a scene, and what a call and a start cost.
 
-Every run is a process of its own with one thread. The sizes of a study take turns, and each time
-is the median of the rounds.
+Every run is a process of its own, with one thread unless the study is of threads. The sizes of a
+study take turns, and each time is the median of the rounds.
 """
 
 import argparse

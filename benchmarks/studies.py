@@ -1,5 +1,6 @@
 """The studies of `scaling.py`. Each function makes one run and returns its row of the table."""
 
+import hashlib
 import math
 import os
 import subprocess
@@ -158,6 +159,15 @@ def spheres(count, fraction):
     } | memory
 
 
+def threads(count, fraction):
+    """The 10,240 spheres, all three seconds. The digest is of the last state's bits."""
+    simulation = aero.Simulation(sample_scenes.pile(32), dt=1 / 240, threads=count)
+    seconds, steps = _stepped(simulation, 3 * fraction)
+    state = simulation.state
+    digest = hashlib.sha256(state.position.tobytes() + state.velocity.tobytes()).hexdigest()
+    return {"steps a second": steps / seconds, "digest": digest[:12]} | _memory()
+
+
 def call(what, fraction):
     """On a pendulum."""
     simulation, count = aero.Simulation(sample_scenes.chain(1)), math.ceil(50_000 * fraction)
@@ -224,6 +234,13 @@ STUDIES = {
         "time for each contact grows by at most 1.5 times to 10,000, in 500 MB, "
         "and 2 times to 100,000, in 2000 MB",
         growth="ns a contact",
+    ),
+    "threads": Study(
+        threads,
+        "threads",
+        (1, 2),
+        "two threads are at least 1.5 times as fast, with the same digest",
+        growth="steps a second",
     ),
     "calls": Study(call, "call", ("sim.step(1)", "sim.state"), "a step costs at most 10 µs"),
     "start": Study(

@@ -9,84 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aero_backends.numba.blocks import Blocks
+from aero_backends.numba.wide import (
+    NOTHING,
+    add_product,
+    block_at,
+    inverse_root,
+    matrix_at,
+    narrow,
+    plus,
+    put_block,
+    wide,
+)
 from aero_backends.operators.algebra import MaximalMultipliers
 from aero_backends.operators.jacobian import Jacobian
 from aero_core.kernels import (
     Floats,
     Ints,
-    Mat3,
     Quat,
     Quats,
     Vec3,
     Vec3s,
     as_quats,
-    formula,
     kernel,
-    sqrt,
     times,
     transposed_times,
 )
-
-# A column of a block is stored as a `Quat` whose last part is 0, and so fills one vector register.
-Block = tuple[Quat, Quat, Quat]
-
-
-@formula
-def _wide(v: Vec3) -> Quat:
-    return Quat(v.x, v.y, v.z, 0.0)
-
-
-@formula
-def _narrow(q: Quat) -> Vec3:
-    return Vec3(q.w, q.x, q.y)
-
-
-@formula
-def _plus(start: Quat, a: Quat, b: Quat, c: Quat, v: Vec3) -> Quat:
-    """start + [a b c] v."""
-    parts = zip(start.parts(), a.parts(), b.parts(), c.parts(), strict=True)
-    return Quat.from_parts([s + x * v.x + y * v.y + z * v.z for s, x, y, z in parts])
-
-
-_NONE = Quat(0.0, 0.0, 0.0, 0.0)
-
-
-@kernel
-def _get(blocks: Quats, k: int) -> Block:
-    return blocks[3 * k], blocks[3 * k + 1], blocks[3 * k + 2]
-
-
-@kernel
-def _put(blocks: Quats, k: int, block: Block) -> None:
-    blocks[3 * k], blocks[3 * k + 1], blocks[3 * k + 2] = block
-
-
-@kernel
-def _matrix(blocks: Quats, k: int) -> Mat3:
-    return Mat3(_narrow(blocks[3 * k]), _narrow(blocks[3 * k + 1]), _narrow(blocks[3 * k + 2]))
-
-
-@kernel
-def _add_product(start: Block, left: Block, right: Mat3) -> Block:
-    """start + left rightᵀ."""
-    a, b, c = left
-    return (
-        _plus(start[0], a, b, c, Vec3(right.x.x, right.y.x, right.z.x)),
-        _plus(start[1], a, b, c, Vec3(right.x.y, right.y.y, right.z.y)),
-        _plus(start[2], a, b, c, Vec3(right.x.z, right.y.z, right.z.z)),
-    )
-
-
-@formula
-def _inverse_root(a: Mat3) -> Mat3:
-    """L⁻¹, where L Lᵀ = a. Unlike a⁻¹ itself, it stays accurate when a is nearly singular."""
-    d0 = 1.0 / sqrt(a.x.x)
-    l10, l20 = a.x.y * d0, a.x.z * d0
-    d1 = 1.0 / sqrt(a.y.y - l10 * l10)
-    l21 = (a.y.z - l20 * l10) * d1
-    d2 = 1.0 / sqrt(a.z.z - l20 * l20 - l21 * l21)
-    m10, m21 = -l10 * d0 * d1, -l21 * d1 * d2
-    return Mat3(Vec3(d0, m10, -(l20 * d0 + l21 * m10) * d2), Vec3(0.0, d1, m21), Vec3(0.0, 0.0, d2))
 
 
 def _ints(values: list[int]) -> Ints:
@@ -196,16 +143,22 @@ class BlockCholesky(MaximalMultipliers):
             self.add_term(self.column_a[term], -jacobian.linear[term], jacobian.angular_a[term])
             self.add_term(self.column_b[term], jacobian.linear[term], jacobian.angular_b[term])
         for k in range(len(blocks)):
-            blocks[k] = _NONE
+            blocks[k] = NOTHING
         for pair in range(len(self.pair_block)):
             i, j, k = self.pair_link[2 * pair], self.pair_link[2 * pair + 1], self.pair_block[pair]
-            block = _add_product(_get(blocks, k), _get(links, 2 * i), _matrix(links, 2 * j))
-            _put(blocks, k, _add_product(block, _get(links, 2 * i + 1), _matrix(links, 2 * j + 1)))
+            block = add_product(
+                block_at(blocks, k), block_at(links, 2 * i), matrix_at(links, 2 * j)
+            )
+            put_block(
+                blocks,
+                k,
+                add_product(block, block_at(links, 2 * i + 1), matrix_at(links, 2 * j + 1)),
+            )
         for j in range(self.count):
-            a, b, c = _get(blocks, j)
+            a, b, c = block_at(blocks, j)
             a = Quat(a.w + self.shift_of(3 * j, a.w), a.x, a.y, a.z)
             b = Quat(b.w, b.x + self.shift_of(3 * j + 1, b.x), b.y, b.z)
-            _put(blocks, j, (a, b, Quat(c.w, c.x, c.y + self.shift_of(3 * j + 2, c.y), c.z)))
+            put_block(blocks, j, (a, b, Quat(c.w, c.x, c.y + self.shift_of(3 * j + 2, c.y), c.z)))
 
     @kernel
     def shift_of(self, place: int, diagonal: float) -> float:
@@ -221,15 +174,19 @@ class BlockCholesky(MaximalMultipliers):
         self.assemble()
         blocks, next_update = self.blocks, 0
         for j in range(self.count):
-            inverse, first = _inverse_root(_matrix(blocks, j)), self.column_start[j]
-            _put(blocks, j, (_wide(inverse.x), _wide(inverse.y), _wide(inverse.z)))
+            inverse, first = inverse_root(matrix_at(blocks, j)), self.column_start[j]
+            put_block(blocks, j, (wide(inverse.x), wide(inverse.y), wide(inverse.z)))
             for k in range(first, self.column_start[j + 1]):
-                _put(blocks, k, _add_product((_NONE, _NONE, _NONE), _get(blocks, k), inverse))
+                put_block(
+                    blocks,
+                    k,
+                    add_product((NOTHING, NOTHING, NOTHING), block_at(blocks, k), inverse),
+                )
             for k in range(first, self.column_start[j + 1]):
-                lower = _get(blocks, k)
+                lower = block_at(blocks, k)
                 for other in range(first, k + 1):
-                    target, right = self.update[next_update], _matrix(blocks, other) * -1.0
-                    _put(blocks, target, _add_product(_get(blocks, target), lower, right))
+                    target, right = self.update[next_update], matrix_at(blocks, other) * -1.0
+                    put_block(blocks, target, add_product(block_at(blocks, target), lower, right))
                     next_update += 1
 
     @kernel
@@ -239,18 +196,18 @@ class BlockCholesky(MaximalMultipliers):
             a, b, c = constraint[3 * j], constraint[3 * j + 1], constraint[3 * j + 2]
             x[j] = Quat(_at(right, a), _at(right, b), _at(right, c), 0.0)
         for j in range(self.count):
-            part = _matrix(blocks, j) @ _narrow(x[j])
-            x[j] = _wide(part)
+            part = matrix_at(blocks, j) @ narrow(x[j])
+            x[j] = wide(part)
             for k in range(self.column_start[j], self.column_start[j + 1]):
-                u, v, w = _get(blocks, k)
-                x[self.row_of[k]] = _plus(x[self.row_of[k]], u, v, w, -part)
+                u, v, w = block_at(blocks, k)
+                x[self.row_of[k]] = plus(x[self.row_of[k]], u, v, w, -part)
         multipliers = self.zeros(len(right) + 1)  # The first takes the empty places.
         for j in range(self.count - 1, -1, -1):
-            part = _narrow(x[j])
+            part = narrow(x[j])
             for k in range(self.column_start[j], self.column_start[j + 1]):
-                part -= transposed_times(_matrix(blocks, k), _narrow(x[self.row_of[k]]))
-            part = transposed_times(_matrix(blocks, j), part)
-            x[j] = _wide(part)
+                part -= transposed_times(matrix_at(blocks, k), narrow(x[self.row_of[k]]))
+            part = transposed_times(matrix_at(blocks, j), part)
+            x[j] = wide(part)
             a, b, c = constraint[3 * j] + 1, constraint[3 * j + 1] + 1, constraint[3 * j + 2] + 1
             multipliers[a], multipliers[b], multipliers[c] = part.x, part.y, part.z
         return multipliers[1 : len(right) + 1]

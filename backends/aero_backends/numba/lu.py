@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from aero_backends.operators.algebra import Dense, padded
-from aero_core.kernels import Floats, Ints, Numbers, Quat, Table, in_lanes, kernel, max_abs
+from aero_backends.operators.algebra import Dense, Scratch, padded
+from aero_core.kernels import Floats, Ints, Quat, Table, in_lanes, kernel, max_abs
 
 
 class Pivots(Table):
@@ -14,11 +14,11 @@ class Pivots(Table):
 class DenseLU(Dense):
     """A P = L U, with ones on U's diagonal. Pivots are sought along rows, which are contiguous."""
 
-    factors: Numbers
+    factors: Scratch
     pivots: Pivots
 
     def __init__(self) -> None:
-        self.factors = Numbers(capacity=1 << 14)
+        self.factors = Scratch(capacity=1 << 14)
         self.pivots = Pivots(capacity=1 << 7)
 
     @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aero_backends.operators.jacobian import Jacobian
-from aero_core.kernels import Floats, Record, kernel, max_abs, slot
+from aero_core.kernels import Floats, Record, Table, kernel, max_abs, slot
 
 REGULARISATION = 1e-9
 """δ: the share of its diagonal that is added to a matrix whose rows may be redundant."""
@@ -18,6 +18,10 @@ REGULARISATION = 1e-9
 def padded(length: int) -> int:
     """The length of a row that vector units take whole."""
     return (length + 3) & -4
+
+
+class Scratch(Table):
+    values: Floats
 
 
 class Dense(Record):

@@ -5,8 +5,8 @@ With M⁻¹ = L⁻ᵀ W L⁻¹ and W diagonal, Y = L⁻¹ Jᵀ has a row for eac
 
 from __future__ import annotations
 
-from aero_backends.operators.algebra import Dense, padded
-from aero_core.kernels import Floats, Ints, Numbers, Table, kernel, slot
+from aero_backends.operators.algebra import Dense, Scratch, padded
+from aero_core.kernels import Floats, Ints, Table, kernel, slot
 
 
 class Seats(Table):
@@ -21,12 +21,12 @@ class Compliance(Table):
     freedom: Ints
     weight: Floats
     seats: Seats
-    entries: Numbers
+    entries: Scratch
     lines: int
 
     def __init__(self, size: int, dense: Dense) -> None:
         super().__init__(capacity=64)
-        self.dense, self.seats, self.entries = dense, Seats(size), Numbers(capacity=1 << 12)
+        self.dense, self.seats, self.entries = dense, Seats(size), Scratch(capacity=1 << 12)
         self.seats.row[:] = -1
         self.lines = 0
 

@@ -157,7 +157,8 @@ class Mechanics(System):
 
     @kernel
     def place(self, q: Floats) -> None:
-        if not same(q, self.placed):
+        sample = len(q) // 3  # Most changes show in any one entry.
+        if q[sample] != self.placed[sample] or not same(q, self.placed):
             in_shared_lanes(self._note_place, 0, len(q), q)
             self.set_poses(q)
             self.measured = False

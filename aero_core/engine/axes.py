@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aero_core.engine.rows import Sums
-from aero_core.kernels import Floats, Ints, Table, clamp, each, kernel, slot, total, where
+from aero_core.kernels import Floats, Ints, Table, clamp, each, kernel, slot, total
 from aero_core.scene.joint import Axis, Drive
 
 NO_SERVO, POSITION_SERVO, VELOCITY_SERVO = range(3)
@@ -44,8 +44,6 @@ class Axes(Table):
     velocity_gain: Floats
     drives_velocity: Floats
     """1 where `target` is a velocity, else 0."""
-    under_cap: Floats
-    """1 where the drive's effort was under `max_effort` in the last `efforts`, else 0."""
     servo: Ints
     lower: Floats
     upper: Floats
@@ -87,7 +85,6 @@ class Axes(Table):
             drive += self.velocity_gain[i] * (self.drives_velocity[i] * self.target[i] - rate[i])
             passive = self.stiffness[i] * (x[i] - self.rest[i]) + self.damping[i] * rate[i]
             motor = clamp(drive, -self.max_effort[i], self.max_effort[i])
-            self.under_cap[i] = where(abs(drive) < self.max_effort[i], 1.0, 0.0)
             result[i] = self.effort[i] + self.applied[i] + motor - passive
         return result
 

@@ -172,8 +172,8 @@ class System(Record):
         """If `lumps`: make the joints' own dampers and springs implicit in a step of h.
 
         Until it is called with h = 0, M then stands for M + θ h D + h² K / 4 in every
-        operator. θ goes from 1/2 for a weak damper to 1 for a stiff one. A drive counts if the
-        last `force` left it under its cap. Returns the diagonal of D.
+        operator. θ goes from 1/2 for a weak damper to 1 for a stiff one. A drive with a cap is
+        left out, since a step could jump over its whole linear range. Returns the diagonal of D.
         """
         raise NotImplementedError
 

@@ -39,7 +39,9 @@ class Packed(Generic[Item]):
 
     @classmethod
     def zeros(cls, count: int) -> Self:
-        return cls(np.zeros((count, cls.width)))
+        made = object.__new__(cls)  # A rebuild makes hundreds, and this needs no conversion.
+        made.array = np.zeros((count, cls.width))
+        return made
 
     @classmethod
     def of(cls, items: Iterable[Item]) -> Self:
@@ -122,7 +124,9 @@ def _all_at_once(start: int, stop: int) -> Iterator[Any]:
 @primitive
 def add_at(array: Any, index: int, value: Any) -> None:
     """`array[index] += value`, also where the turns of an `each` loop share an index."""
-    if not isinstance(index, np.ndarray):
+    if not isinstance(array, np.ndarray | Packed):  # What a compiler puts in its place.
+        array.add_at(index, value)
+    elif not isinstance(index, np.ndarray):
         array[index] = array[index] + value
     elif isinstance(array, Packed):
         for column, part in zip(array.array.T, value.parts(), strict=True):

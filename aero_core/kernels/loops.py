@@ -17,8 +17,8 @@ from aero_core.kernels.marks import primitive
 def in_lanes(body: Callable[..., float | None], start: int, stop: int, *arguments: Any) -> float:
     """Run `body` for `each` index, several at a time. Returns its largest result, or 0.
 
-    The body has no branch, loop or slot. It may add, multiply and compare integers, and no turn
-    reads what another writes.
+    The body has no branch, loop or slot. It may add, subtract, multiply and compare integers, and
+    no turn reads what another writes, except through `add_at`.
     """
     most = 0.0
     for i in each(start, stop):
@@ -31,7 +31,10 @@ def in_lanes(body: Callable[..., float | None], start: int, stop: int, *argument
 def in_shared_lanes(
     body: Callable[..., float | None], start: int, stop: int, *arguments: Any
 ) -> float:
-    """`in_lanes` for a loop that grows with the scene: a long one is shared among threads."""
+    """`in_lanes` for a loop that grows with the scene: a long one is shared among threads.
+
+    Its body cannot use `add_at`.
+    """
     return in_lanes(body, start, stop, *arguments)
 
 

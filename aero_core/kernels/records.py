@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -67,12 +67,15 @@ def columns_of(record: type) -> dict[str, Callable[[int], Any]]:
     return _columns(record)
 
 
+_zero_ints = functools.partial(np.zeros, dtype=np.int64)
+
+
 @functools.cache
 def _columns(record: type) -> dict[str, Callable[[int], Any]]:
     columns: dict[str, Callable[[int], Any]] = {}
     for name, hint in fields_of(record).items():
         if hint in (Floats, Ints):
-            columns[name] = functools.partial(np.zeros, dtype=float if hint == Floats else np.int64)
+            columns[name] = np.zeros if hint == Floats else _zero_ints
         elif isinstance(hint, type) and issubclass(hint, Packed):
             columns[name] = hint.zeros
     return columns
@@ -84,23 +87,24 @@ def storage_of(array: Any) -> np.ndarray[Any, Any]:
     return storage
 
 
-def _blank_columns(table: type, rows: int) -> Iterator[tuple[str, Any]]:
+def _blank_columns(table: type, rows: int) -> dict[str, Any]:
     """Long columns share one block, in which they start on different sets of the cache.
 
     Allocated one by one, all would start at the same place in a page and evict each other.
     """
     makers = columns_of(table)
     if rows < _LONG_COLUMN:
-        yield from ((name, zeros(rows)) for name, zeros in makers.items())
-        return
-    empty = {name: zeros(0) for name, zeros in makers.items()}
-    sizes = [rows * getattr(column, "width", 1) for column in empty.values()]
+        return {name: zeros(rows) for name, zeros in makers.items()}
+    columns = {name: zeros(0) for name, zeros in makers.items()}
+    sizes = [rows * getattr(column, "width", 1) for column in columns.values()]
     block = np.zeros(sum(sizes) + 2 * _PAGE * len(sizes))
     start = -(block.ctypes.data // 8) % 8
-    for (name, column), size in zip(empty.items(), sizes, strict=True):
+    for (name, column), size in zip(columns.items(), sizes, strict=True):
         part = block[start : start + size]
-        yield name, type(column)(part) if isinstance(column, Packed) else part.view(column.dtype)
+        packed = isinstance(column, Packed)
+        columns[name] = type(column)(part) if packed else part.view(column.dtype)
         start += size + -size % _PAGE + _STAGGER
+    return columns
 
 
 class Table(Record):
@@ -112,7 +116,7 @@ class Table(Record):
     def __init__(self, count: int = 0, capacity: int = 0) -> None:
         self.count = count
         self.capacity = max(count, capacity)
-        for name, column in _blank_columns(type(self), self.capacity):
+        for name, column in _blank_columns(type(self), self.capacity).items():
             setattr(self, name, column)
 
     @kernel
@@ -124,7 +128,7 @@ class Table(Record):
     @slot
     def grow(self, rows: int) -> None:
         self.capacity = 2 * rows
-        for name, new in _blank_columns(type(self), self.capacity):
+        for name, new in _blank_columns(type(self), self.capacity).items():
             old = getattr(self, name)
             storage_of(new)[: len(old)] = storage_of(old)
             setattr(self, name, new)

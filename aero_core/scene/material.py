@@ -21,7 +21,7 @@ class Appearance:
     roughness: float = attrs.field(default=0.0, converter=checks.number)
 
 
-@attrs.frozen(kw_only=True, field_transformer=checks.naming_fields)
+@attrs.frozen(kw_only=True, cache_hash=True, field_transformer=checks.naming_fields)
 class Material:
     """Density and contact properties. A mixing rule makes a contact's values from two of these.
 

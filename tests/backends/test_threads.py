@@ -9,7 +9,17 @@ import numpy as np
 import pytest
 
 import aero_core as aero
-from aero_core.kernels import Floats, Record, in_shared_lanes, in_threads, kernel, slot
+from aero_core.kernels import (
+    Floats,
+    Ints,
+    Record,
+    add_at,
+    in_lanes,
+    in_shared_lanes,
+    in_threads,
+    kernel,
+    slot,
+)
 from sample_scenes import ball, on_floor, pile, solid
 
 pytest.importorskip("numba")
@@ -143,3 +153,53 @@ def test_a_task_that_makes_an_array_is_not_compiled(monkeypatch):
     monkeypatch.setenv("AERO_STRICT_COMPILE", "1")
     with pytest.raises(aero.PluginError, match=r"in_threads reaches .*make_array"):
         adopt(Squares(2)).allocate()
+
+
+class Tally(Record):
+    bins: Ints
+    sums: Floats
+
+    def __init__(self, bins):
+        self.bins, self.sums = bins, np.zeros(3)
+
+    @slot
+    @kernel
+    def count(self) -> None:
+        in_lanes(self.add, 1, len(self.bins))
+
+    @slot
+    @kernel
+    def count_in_threads(self) -> None:
+        in_shared_lanes(self.add, 1, len(self.bins))
+
+    @kernel
+    def add(self, i: int) -> None:
+        add_at(self.sums, self.bins[i - 1], 1.0)
+
+    @slot
+    @kernel
+    def clip(self) -> None:
+        in_lanes(self.branch, 0, 3)
+
+    @kernel
+    def branch(self, i: int) -> None:
+        self.sums[i] = max(self.sums[i], 0.0)
+
+
+def test_lanes_that_add_at_one_place_all_count():
+    tally = adopt(Tally(np.random.default_rng(0).integers(3, size=40)))
+    tally.count()
+    assert tally.sums.tolist() == np.bincount(tally.bins[:-1]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("method", "reason"),
+    [
+        ("count_in_threads", "threads cannot share `add_at`"),
+        ("clip", r"Tally.branch cannot run in lanes, at `self.sums.*`maximum`"),
+    ],
+)
+def test_a_body_that_cannot_run_in_lanes_is_told_why(monkeypatch, method, reason):
+    monkeypatch.setenv("AERO_STRICT_COMPILE", "1")
+    with pytest.raises(aero.PluginError, match=reason):
+        getattr(adopt(Tally(np.zeros(4, dtype=np.int64))), method)()

@@ -230,3 +230,21 @@ def test_a_gripper_holds_what_friction_can(squeeze, acceleration):
     )
     sim.run(0.05)
     assert sim.state.velocity[0] == pytest.approx([0, 0, 0.05 * acceleration], abs=1e-4)
+
+
+@compiled_only
+@pytest.mark.parametrize("seed", range(6))
+def test_a_one_way_body_that_is_squeezed_is_not_shot_away(seed):
+    random = np.random.default_rng(seed)
+    stack = [
+        aero.Body(
+            f"cylinder {k}",
+            [aero.Shape(aero.Cylinder(0.23, 0.46))],
+            position=(*random.normal(size=2) * 0.03, 0.23 + 0.47 * k),
+            velocity=random.normal(size=3) * 0.3,
+            solid=k != 1,
+        )
+        for k in range(3)
+    ]
+    run = aero.Simulation(on_floor(*stack), dt=1 / 240).run(0.3, 1 / 240)
+    assert np.abs(run.velocity).max() < 3 * 9.81 * 0.3  # The upper one falls freely.

@@ -7,7 +7,7 @@ import pytest
 
 import aero_core as aero
 from reference_problems import energy_drift
-from sample_scenes import DOWN, G, ball, chain, compiled_only, on_floor
+from sample_scenes import DOWN, G, ball, chain, compiled_only, cube, on_floor
 
 
 def slider(axis, speed=0.0, **settings):
@@ -49,6 +49,24 @@ def test_a_stiff_drive_at_its_cap_accelerates_by_the_cap():
     drive = aero.Drive("position", target=10.0, stiffness=1e6, damping=1e4, max_effort=2.0)
     run = slider(aero.Axis("tx", drive=drive), dt=0.01).run(0.5)
     assert run.position[-1, 0, 0] == pytest.approx(0.25, rel=1e-9)
+
+
+def test_a_stiff_drive_with_a_cap_comes_to_rest_at_its_target():
+    drive = aero.Drive("position", target=0.01, stiffness=1e5, damping=1e3, max_effort=20.0)
+    end = slider(aero.Axis("tx", drive=drive), dt=0.01).run(0.3)[-1]
+    assert (end.position[0, 0], end.velocity[0, 0]) == pytest.approx((0.01, 0), abs=1e-7)
+
+
+@pytest.mark.parametrize("name", ["leapfrog", "moreau"])
+def test_samples_just_beside_the_steps_leave_a_box_at_rest(name):
+    scene = on_floor(cube("box", position=(0, 0, 0.1)))
+    run = aero.Simulation(scene, integrator=name, dt=0.01).run(1.5, 0.0101)
+    assert np.abs(run.velocity).max() < 1e-8
+
+
+def test_sleep_is_refused_with_a_notice(caplog):
+    aero.Simulation(on_floor(ball("ball")), integrator="leapfrog", sleep=True)
+    assert "nothing sleeps" in caplog.text
 
 
 def test_a_damper_that_stands_on_the_floor_carries_the_weight_above_it():

@@ -34,6 +34,8 @@ from aero_core.kernels import Packed, Record, mark_of
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
+_buffer_of: Callable[[Any], Any] = ctypes.c_char.from_buffer
+
 
 class Memory:
     """The words of one native record."""
@@ -170,15 +172,16 @@ def _store_reference(memory: Memory, field: Field, value: Any) -> Any:
         array = value.array
     else:
         array = value = np.ascontiguousarray(value, np.int64 if field.kind == "ints" else float)
-    memory.ints[field.word] = _start_of(array)
-    memory.ints[field.word + 1] = len(array)
+    length = memory.ints[field.word + 1] = len(array)
+    memory.ints[field.word] = _start_of(array) if length else memory.address
     return value
 
 
 def _start_of(array: np.ndarray[Any, Any]) -> int:
-    if array.size and array.flags.writeable:  # Several times as fast as `array.ctypes`.
-        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
-    return array.ctypes.data
+    try:
+        return ctypes.addressof(_buffer_of(array))  # Several times as fast as `array.ctypes`.
+    except TypeError:  # It is read-only.
+        return array.ctypes.data
 
 
 def _method(target: Implementation) -> Callable[..., Any]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from aero_backends.operators.algebra import REGULARISATION, Dense, Multipliers
@@ -232,8 +234,9 @@ class JointSystem(Solving):
         return self.factors.matrix()
 
     def lumped_axes(self) -> Ints:
-        axis = self.tree.freedoms.axis
-        return axis[(axis >= 0) & self.lumps]
+        axes, axis = self.axes, self.tree.freedoms.axis
+        capped = np.isfinite(axes.max_effort) & (axes.position_gain + axes.velocity_gain > 0)
+        return np.setdiff1d(axis[(axis >= 0) & self.lumps], np.flatnonzero(capped))
 
     @kernel
     def lump(self, h: float) -> Floats:
@@ -242,8 +245,9 @@ class JointSystem(Solving):
         for at in range(self.size if h > 0.0 else 0):
             axis, stiffness = freedoms.axis[at], 0.0
             if axis >= 0:
-                damping[at] = axes.damping[axis] + axes.under_cap[axis] * axes.velocity_gain[axis]
-                stiffness = axes.stiffness[axis] + axes.under_cap[axis] * axes.position_gain[axis]
+                linear = 1.0 if axes.max_effort[axis] == math.inf else 0.0
+                damping[at] = axes.damping[axis] + linear * axes.velocity_gain[axis]
+                stiffness = axes.stiffness[axis] + linear * axes.position_gain[axis]
             self.stiffened.armature[at] = freedoms.armature[at] + 0.25 * h * h * stiffness
             self.stiffened.damping[at] = h * damping[at]
         return damping

@@ -33,7 +33,7 @@ def _is_damped(scene: Scene) -> bool:
 
 
 def _is_a_few_trees(scene: Scene) -> bool:
-    """Whether it has no loop, no bounce, and too few loose parts to make a heap."""
+    """Whether it has no loop, capped drive or bounce, and too few loose parts to make a heap."""
     moving = [body for body in scene.bodies if body.motion != "fixed"]
     children = {joint.child for joint in scene.joints}
     has_loops = len(children) < len(scene.joints) or any(
@@ -42,7 +42,9 @@ def _is_a_few_trees(scene: Scene) -> bool:
     locked = any(coupling.value is not None for coupling in scene.couplings)
     bounces = any(shape.material.restitution for body in scene.bodies for shape in body.shapes)
     loose = sum(body.name not in children for body in moving)
-    return not (has_loops or locked or bounces) and loose <= _MOST_LOOSE
+    drives = (axis.drive for joint in scene.joints for axis in joint.axes)
+    capped = any(drive and drive.max_effort is not None for drive in drives)
+    return not (has_loops or locked or capped or bounces) and loose <= _MOST_LOOSE
 
 
 def read(integrator: str, scene: Scene) -> str | None:

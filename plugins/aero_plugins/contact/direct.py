@@ -8,6 +8,8 @@ from aero_plugins.contact.lines import Lines
 from aero_plugins.contact.newton import Newton
 
 _ROUNDS = 6
+_MOST_SQUEEZE = 4.0
+"""The speed that one point may give a one-way body, over the fastest approach in its island."""
 
 
 class Spans(Table):
@@ -53,8 +55,10 @@ class Direct(Record):
     picks: Picks
     chosen: Wrenches
     newton: Newton
+    has_one_way: bool
 
-    def __init__(self, system: System, lines: Lines) -> None:
+    def __init__(self, system: System, lines: Lines, has_one_way: bool) -> None:
+        self.has_one_way = has_one_way
         self.system, self.lines, self.newton = system, lines, Newton(system)
         self.islands = Spans(capacity=system.bodies.count)
         self.unsolved = Spans(capacity=system.bodies.count)
@@ -84,6 +88,8 @@ class Direct(Record):
         self.system.place(q)
         self.lines.estimate_steps()
         self.picks.reserve(self.lines.count)
+        if self.has_one_way:
+            self.cap_one_way()
         for i in each(0, self.lines.count):
             self.picks.place[i] = -1
         change = self.evaluate(q)
@@ -96,6 +102,26 @@ class Direct(Record):
             self.release(mark)
             change = self.evaluate(q)
         return change
+
+    @slot
+    @kernel
+    def cap_one_way(self) -> None:
+        """A one-way body that is squeezed cannot hold the others off, however hard it is pushed."""
+        lines, terms, bodies = self.lines, self.lines.terms, self.system.bodies
+        for island in range(self.islands.count):
+            start, stop, approach = self.islands.start[island], self.islands.stop[island], 0.0
+            for i in range(start, stop):
+                approach = max(approach, -lines.base[i]) if lines.normal[i] < 0 else approach
+            for i in range(start, stop):
+                k = lines.first_term[i]
+                if lines.normal[i] >= 0 or terms.on_a[k] == terms.on_b[k]:
+                    continue
+                a, b = terms.body_a[k], terms.body_b[k]
+                pusher, pushed = (a, b) if terms.on_a[k] == 0.0 else (b, a)
+                if bodies.mechanism[pusher] >= 0 and bodies.jointed[pushed] == 0:
+                    given = max(lines.applied[i], lines.lower[i])
+                    lines.upper[i] = given + _MOST_SQUEEZE * approach * lines.step[i]
+                    lines.impulse[i] = min(lines.impulse[i], lines.upper[i])
 
     @kernel
     def pick(self, tolerance: float) -> int:

@@ -69,12 +69,15 @@ class Rigid(Tracking):
         lines = Lines(system.bodies, Mobility(system.bodies))
         contact_lines = ContactLines(self.tracker, lines)
         batches = Batches(self.tracker, system.compiled)
-        self.impacts = Impacts(model, self.islands, Direct(system, lines), contact_lines, self.dt)
+        direct = Direct(system, lines, not self.tracker.skins.pushes.all())
+        self.impacts = Impacts(model, self.islands, direct, contact_lines, self.dt)
         self.exact = ExactStep(self.stops, self.impacts, model.setting("overlap"))
         sweeps = Sweeps(lines, self.stops, batches)
         self.substeps = Substeps(system, self.islands.large, sweeps, batches, self.dt)
         self.stepping = TimeStepping(self.exact, sweeps, self.islands.large)
         self.sleep, self.sleeps = Sleep(system, self.tracker, self.islands), model.setting("sleep")
+        if self.sleeps and system.steps_contact:
+            model.notice("nothing sleeps under an integrator that handles contact itself")
         self.holding = Holding(model, system, self.tracker)
         self.holds = bool(model.joints or system.laws)
         self.projects = system.constraints.size > 0 and model.setting("drift") == "projection"

@@ -28,11 +28,13 @@ class TimeStepping(Record):
             self.exact.tracker.now(),
             self.exact.tracker.surfaces,
         )
+        # The new velocity lasts until the next step's middle, however short this step is.
+        span = 0.5 * (h + exact.dt)
         if item < 0:
-            allowed = closing_allowed(exact.stops.gap[-1 - item], h, 0.0)
+            allowed = closing_allowed(exact.stops.gap[-1 - item], span, 0.0)
             exact.stops.add_line(exact.direct.lines, -1 - item, allowed, h)
             return
-        allowed = closing_allowed(contacts.gap[item], h, exact.overlap)
+        allowed = closing_allowed(contacts.gap[item], span, exact.overlap)
         closing, restitution = contacts.closing[item], surfaces.restitution[contacts.surface[item]]
         if restitution > 0.0 and closing > max(allowed, exact.impacts.threshold()):
             allowed = -restitution * closing
@@ -59,13 +61,13 @@ class TimeStepping(Record):
             start, rates = 0, stops.axis_rates()
             for k in range(small.count):
                 item = small.item[k]
-                if item >= 0 or attempt > 0 or stops.may_act(-1 - item, rates, 2.0 * h):
+                if item >= 0 or attempt > 0 or stops.may_act(-1 - item, rates, 2.0 * exact.dt):
                     self.add(item, h)
                 if exact.ends_island(k):
                     direct.islands.add(start, direct.lines.count)
                     start = direct.lines.count
             change = exact.solved(q, 1e-3 * exact.system.gap_tolerance / h)
-            if not stops.any_overlooked(rates, rates + stops.axis_rates(), h):
+            if not stops.any_overlooked(rates, rates + stops.axis_rates(), exact.dt):
                 break
         free = free + change
         exact.keep_forces(h)

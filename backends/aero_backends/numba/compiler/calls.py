@@ -256,6 +256,8 @@ class RecordAttributes(templates.AttributeTemplate):  # type: ignore[misc]
             return numba_type(layout.fields[name].hint)
         if name in layout.slots or mark_of(getattr(kind.record, name, None)):
             return _method_type(kind, name)
+        if callable(getattr(kind.record, name, None)):
+            raise NotCompilable(f"mark {kind.record.__name__}.{name} with @kernel or @slot")
         return None
 
 

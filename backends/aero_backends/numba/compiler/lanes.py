@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from aero_backends.numba.compiler.kinds import (
     Words,
     numba_type,
 )
+from aero_backends.numba.compiler.loops import in_shared_loop
 from aero_backends.numba.compiler.tracing import Symbol, machine_value, spread, symbolic
 from aero_backends.numba.layout import VALUE_WIDTHS, NotCompilable, layout_of
 from aero_core.kernels import maximum
@@ -66,6 +68,12 @@ class Integers:
         varying = [x for x in (self, other) if isinstance(x, Integers) and len(x.values) > 1]
         sums = [self.builder.add(a, b) for a, b in self.paired(other)]
         return Integers(self.builder, sums, len(varying) == 1 and varying[0].run)
+
+    def __sub__(self, other: Integers | int) -> Integers:
+        return self + other * -1
+
+    def __rsub__(self, other: int) -> Integers:
+        return self * -1 + other
 
     def __mul__(self, other: Integers | int | Symbol) -> Integers:
         products = [self.builder.mul(a, b) for a, b in self.paired(_whole(other))]
@@ -135,6 +143,7 @@ class Array:
         return index.run and self.width <= 3
 
     def __getitem__(self, index: Integers) -> Any:
+        index = _as_integers(self.builder, index)
         builder, places = self.builder, index.values
         self._prefetch(index)
         if self.element is int:
@@ -176,6 +185,23 @@ class Array:
             for lane, i in enumerate(places):
                 piece = _shuffled(builder, rows, rows, range(lane * size, (lane + 1) * size))
                 self._words(i, at).store(piece)
+
+    def add_at(self, index: Integers, value: Any) -> None:
+        """Lane by lane, since several may have the same index."""
+        if in_shared_loop(self.builder):
+            raise TypeError("threads cannot share `add_at`: use in_lanes")
+        index = _as_integers(self.builder, index)
+        is_vector = hasattr(value, "parts")
+        parts = [machine_value(part) for part in (value.parts() if is_vector else [value])]
+        lanes = [_lanes_of(self.builder, part) for part in parts]
+        for lane in range(self.builder.lanes):
+            place = Integers(self.builder, [index.values[lane % len(index.values)]])
+            own = [Symbol(self.builder, part[lane % len(part)]) for part in lanes]
+            self[place] = self[place] + (value.from_parts(own) if is_vector else own[0])
+
+
+def _as_integers(builder: Any, index: Integers | int) -> Integers:
+    return index if isinstance(index, Integers) else Integers(builder, [WORD(index)])
 
 
 def _whole(value: Symbol | Integers | int) -> Integers | int:
@@ -222,6 +248,17 @@ class Proxy:
         return _traced(self._context, self._builder, kind, value, True)
 
 
+def _run(body: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return body(*arguments)
+    except (TypeError, AttributeError) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = next((f.line for f in frames if f.name == body.__name__), "")
+        raise NotCompilable(
+            f"{body.__qualname__} cannot run in lanes, at `{line}`: {error}"
+        ) from error
+
+
 def emit_lanes(
     context: Any,
     body: Callable[..., Any],
@@ -242,8 +279,9 @@ def emit_lanes(
         zero = DOUBLE(0.0) if lanes == 1 else spread(builder, DOUBLE(0.0), lanes)
         so_far = cgutils.alloca_once_value(builder, zero)
         with cgutils.for_range_slice(builder, first, last, WORD(lanes)) as (index, _):
+            builder.lanes = lanes
             turns = Integers(builder, [builder.add(index, WORD(k)) for k in range(lanes)], True)
-            if (result := body(record, turns, *arguments)) is not None:
+            if (result := _run(body, record, turns, *arguments)) is not None:
                 larger = _larger(Symbol(builder, builder.load(so_far)), result)
                 builder.store(machine_value(larger), so_far)
         for lane in _lanes_of(builder, builder.load(so_far)):

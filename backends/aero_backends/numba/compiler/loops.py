@@ -22,6 +22,10 @@ Loop = Callable[[Any, list[Any], Any, Any], Any]
 """From a builder, the arguments, the start and the stop to the outcome."""
 
 
+def in_shared_loop(builder: Any) -> bool:
+    return bool(builder.function.function_type is _PART)
+
+
 def _part(context: Any, module: Any, kinds: Sequence[Any], loop: Loop) -> Any:
     part = ir.Function(module, _PART, module.get_unique_name("part"))
     part.linkage = "internal"

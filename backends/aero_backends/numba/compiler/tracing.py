@@ -88,6 +88,12 @@ class Symbol:
     __lt__, __le__, __gt__, __ge__, __eq__ = map(_comparison, ("<", "<=", ">", ">=", "=="))
     __ne__ = _comparison("!=")
 
+    def __pow__(self, power: float) -> Symbol:
+        if power == 2:
+            return Symbol(self.builder, self.builder.fmul(self.value, self.value, flags=_FUSE))
+        both = _alike(self.builder, self, power)
+        return Symbol(self.builder, math_call(self.builder, "llvm.pow", *both))
+
     def __neg__(self) -> Symbol:
         return Symbol(self.builder, self.builder.fneg(self.value))
 
@@ -95,7 +101,7 @@ class Symbol:
         return Symbol(self.builder, math_call(self.builder, "llvm.fabs", self.value))
 
     def __bool__(self) -> bool:
-        raise TypeError("a formula cannot branch: use `where`, or make it a kernel")
+        raise TypeError("no branch is allowed here: use `where`, `minimum`, `maximum`, `&` or `|`")
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any) -> Any:
         if ufunc is np.minimum or ufunc is np.maximum:

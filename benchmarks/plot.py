@@ -14,7 +14,7 @@ _STYLES = {
     "pybullet": ("#cc79a7", "D"),
     "exudyn": ("#e69f00", "v"),
 }
-_COLUMNS = 4
+_COLUMNS = 3
 _ROUNDING = 1e-16
 """Where an error of zero is drawn on the logarithmic axis."""
 
@@ -26,6 +26,7 @@ def _marker(engine):
 
 def _panel(axes, scene, rows):
     axes.set(xscale="log", yscale="log", xlabel="stepping time, s")
+    axes.tick_params(which="minor", labelbottom=False, labelleft=False)
     for engine, row in rows.items():
         if "seconds" in row:
             measure, error = next(iter(row["accuracy"].items()))

@@ -256,6 +256,10 @@ class Batches(Table):
                 in_lanes(self._project, start, stop, offset)
             in_lanes(self._apply, start, stop, offset)
 
+    @kernel
+    def warm_start(self) -> None:
+        self.sweep(0.0)
+
     @slot
     @kernel
     def sweep(self, per_second: float) -> None:

@@ -112,7 +112,7 @@ class Springs(ForceLaw):
         """Against rolling and spinning: the damper's torque, up to the limits."""
         bodies, normal, force = self.system.bodies, contacts.normal[i], contacts.force[i]
         spin = bodies.spin[contacts.body_b[i]] - bodies.spin[contacts.body_a[i]]
-        lever = self.tracker.smaller_size(contacts, i)
+        lever = self.tracker.skins.smaller_size(contacts, i)
         torque = spin * (-0.25 * damping * lever * lever)
         about = dot(torque, normal) * normal
         rolling = _capped(torque - about, force * self.tracker.rolling_resistance(contacts, i))

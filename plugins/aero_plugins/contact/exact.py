@@ -122,7 +122,9 @@ class ExactStep(Record):
             return 0.0
         before = min(old.gap[older], -self.overlap) if older >= 0 else -self.overlap
         depth: float = before - new.gap[i]
-        return depth if older >= 0 or depth < _DEEP * self.tracker.smaller_size(new, i) else 0.0
+        return (
+            depth if older >= 0 or depth < _DEEP * self.tracker.skins.smaller_size(new, i) else 0.0
+        )
 
     @kernel
     def has_sunk(self) -> bool:

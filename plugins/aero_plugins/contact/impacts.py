@@ -116,7 +116,7 @@ class Impacts(Record):
     def is_sharp(self, i: int, speed: float) -> bool:
         """Whether a hit at contact i, which travels at `speed`, needs more than a step's care."""
         contacts, surfaces = self.tracker.now(), self.tracker.surfaces
-        far = speed * self.dt > _FAR * self.tracker.smaller_size(contacts, i)
+        far = speed * self.dt > _FAR * self.tracker.skins.smaller_size(contacts, i)
         bounces = surfaces.restitution[contacts.surface[i]] > 0.0
         sharp: bool = surfaces.soft[contacts.surface[i]] == 0 and (bounces or far)
         return sharp

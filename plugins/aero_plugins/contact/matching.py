@@ -133,7 +133,7 @@ class Matching(Record):
     @kernel
     def are_unmoved(self, old: Contacts, older: int, new: Contacts, start: int, stop: int) -> bool:
         """Whether the new points are the old ones in turn, as they are in whatever is at rest."""
-        near = 1e-3 * min(self.skins.size[new.first[start]], self.skins.size[new.second[start]])
+        near = 1e-3 * self.skins.smaller_size(new, start)
         for i in range(start, stop):
             k = older + i - start
             moved = new.lever_a[i] - old.lever_a[k]

@@ -47,15 +47,10 @@ class TimeStepping(Record):
     @slot
     @kernel
     def solve(self, q: Floats, free: Floats, h: float) -> Floats:
-        exact, direct, small, stops = (
-            self.exact,
-            self.exact.direct,
-            self.exact.items,
-            self.exact.stops,
-        )
-        for attempt in range(
-            2
-        ):  # Most limits are far away. All are listed if one is reached even so.
+        exact, direct = self.exact, self.exact.direct
+        small, stops = exact.items, exact.stops
+        # Most limits are far away. All are listed if one is reached even so.
+        for attempt in range(2):
             exact.system.move(q, free)
             direct.clear()
             start, rates = 0, stops.axis_rates()

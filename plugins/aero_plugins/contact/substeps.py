@@ -90,7 +90,7 @@ class Substeps(Record):
         self.start(q, v, q1, v1, 1.0 / count)
         batches.prepare(self.items, part, self.nominal)
         others = self.sweeps.list_others(self.items, part)
-        batches.sweep(0.0)
+        batches.warm_start()
         if others:
             self.sweeps.warm_start()
         mark = self.mark()

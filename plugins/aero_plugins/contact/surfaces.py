@@ -102,6 +102,10 @@ class Mixer(Record):
         return row
 
     @kernel
+    def key_of(self, first: int, second: int) -> int:
+        return min(first, second) * self.kinds + max(first, second)
+
+    @kernel
     def place_of(self, key: int) -> int:
         last = len(self.keys) - 1
         place = (key * 40503 + (key >> 7)) & last
@@ -122,7 +126,7 @@ class Mixer(Record):
     @kernel
     def surface_of(self, first: int, second: int) -> int:
         """-1 for materials that never touch."""
-        key = min(first, second) * self.kinds + max(first, second)
+        key = self.key_of(first, second)
         if self.keys[self.place_of(key)] != key:
             self.learn(key)
         return self.known(first, second)
@@ -130,7 +134,7 @@ class Mixer(Record):
     @kernel
     def known(self, first: int, second: int) -> int:
         """The same, for materials that have been mixed."""
-        row: int = self.rows[self.place_of(min(first, second) * self.kinds + max(first, second))]
+        row: int = self.rows[self.place_of(self.key_of(first, second))]
         return row
 
 
@@ -191,6 +195,11 @@ class Skins(Table):
         usual = self.solid.all() and self.pushes.all() and mixed.touches[: mixed.count].all()
         reports = self.triggers.any() or self.calls_back.any()
         self.all_act = bool(usual and not reports and len(kinds) <= _MIXED_AT_ONCE)
+
+    @kernel
+    def smaller_size(self, contacts: Contacts, i: int) -> float:
+        size: float = min(self.size[contacts.first[i]], self.size[contacts.second[i]])
+        return size
 
     def _add_directions(self, i: int, collider: Collider, material: Material) -> None:
         if material.friction_ratio != 1 and any(material.friction_axis):

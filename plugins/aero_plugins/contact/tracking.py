@@ -196,11 +196,6 @@ class Tracker(Record):
         return mixer.surface_of(int(kinds[found.first[k]]), int(kinds[found.second[k]]))
 
     @kernel
-    def smaller_size(self, contacts: Contacts, i: int) -> float:
-        size: float = min(self.skins.size[contacts.first[i]], self.skins.size[contacts.second[i]])
-        return size
-
-    @kernel
     def parting(self, contacts: Contacts, i: int) -> Vec3:
         """The velocity of b's point relative to a's, at the velocities in `bodies`."""
         at_a = self.bodies.velocity_at(contacts.body_a[i], contacts.lever_a[i])

@@ -30,6 +30,7 @@ from aero_backends.numba.compiler.kinds import (
     Words,
     arena_of,
     callable_template,
+    field_of,
     numba_type,
     return_on_failure,
 )
@@ -268,20 +269,13 @@ class ArrayAttributes(templates.AttributeTemplate):  # type: ignore[misc]
         return _method_type(kind, name) if kind == FLOATS and name == "copy" else None
 
 
-def _field(builder: Any, kind: RecordType, record: Any, name: str) -> tuple[Any, Words]:
-    field = layout_of(kind.record).fields[name]
-    field_type = numba_type(field.hint)
-    region = "reference" if isinstance(field_type, ArrayType) else "field"
-    return field_type, Words(builder, record, field.word, region)
-
-
 def _get_field(context: Any, builder: Any, kind: RecordType, record: Any, name: str) -> Any:
-    field_type, words = _field(builder, kind, record, name)
+    field_type, words = field_of(builder, kind.record, record, name)
     return words.read(context, field_type, arena_of(builder, record))
 
 
 def _set_field(context: Any, builder: Any, sig: Any, values: Any, name: str) -> None:
-    field_type, words = _field(builder, sig.args[0], values[0], name)
+    field_type, words = field_of(builder, sig.args[0].record, values[0], name)
     if isinstance(field_type, ArrayType | RecordType):
         raise NotCompilable(f"a kernel cannot replace {name!r}; assign to its elements")
     words.write(field_type, context.cast(builder, values[1], sig.args[1], field_type))

@@ -14,7 +14,14 @@ from numba.core.typeconv import Conversion
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
-from aero_backends.numba.layout import ELEMENTS, VALUE_WIDTHS, is_record, is_record_list, is_tuple
+from aero_backends.numba.layout import (
+    ELEMENTS,
+    VALUE_WIDTHS,
+    is_record,
+    is_record_list,
+    is_tuple,
+    layout_of,
+)
 
 WORD = ir.IntType(64)
 DOUBLE = ir.DoubleType()
@@ -143,6 +150,14 @@ class Words:
             self.store(builder.zext(value, WORD))
         elif kind != types.none:
             self.store(value)
+
+
+def field_of(builder: Any, record: type, address: Any, name: str) -> tuple[Any, Words]:
+    """The type of a record's field, and its place."""
+    field = layout_of(record).fields[name]
+    kind = numba_type(field.hint)
+    region = "reference" if isinstance(kind, ArrayType) else "field"
+    return kind, Words(builder, address, field.word, region)
 
 
 def pack(builder: Any, kind: Any, parts: list[Any]) -> Any:

@@ -18,7 +18,7 @@ from aero_backends.numba.compiler.kinds import (
     ArrayType,
     RecordType,
     Words,
-    numba_type,
+    field_of,
 )
 from aero_backends.numba.compiler.loops import in_shared_loop
 from aero_backends.numba.compiler.tracing import Symbol, machine_value, spread, symbolic
@@ -240,10 +240,7 @@ class Proxy:
             raise NotCompilable(f"a body of in_lanes cannot call the slot {name!r}")
         if name not in layout.fields:
             return functools.partial(getattr(self._record, name), self)
-        field = layout.fields[name]
-        kind = numba_type(field.hint)
-        region = "reference" if isinstance(kind, ArrayType) else "field"
-        words = Words(self._builder, self._address, field.word, region)
+        kind, words = field_of(self._builder, self._record, self._address, name)
         value = words.read(self._context, kind, POINTER(None))
         return _traced(self._context, self._builder, kind, value, True)
 

@@ -1,4 +1,4 @@
-"""`in_lanes` and `in_threads`, compiled. A loop becomes a function that runs any part of it."""
+"""Loops that threads may share, compiled. Each becomes a function that runs any part of it."""
 
 from __future__ import annotations
 
